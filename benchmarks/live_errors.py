@@ -24,9 +24,9 @@ from app.audio.live import LiveAudio
 from app.audio.recording import speech_in
 from app.audio.speech import SAMPLE_RATE_HZ, Band
 from app.lab import degrade
-from app.lab.calibration_check import split_in_halves
-from app.lab.calibration_fit import Trials, fit_tables
-from app.lab.calibration_trials import measure_speakers, score_trials
+from app.lab.calibration.check import split_in_halves
+from app.lab.calibration.tables import Trials, fit_tables
+from app.lab.calibration.trials import measure_speakers, score_trials
 from app.lab.corpus import Speaker, read_corpus
 from app.models.registry import find_model
 from app.scoring.bands import measure_bands, merge, trial_band

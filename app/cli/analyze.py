@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from app.cli.outputs import check_writable
+from app.cli.printing import counted
 from app.errors import InvalidRequest
 
 if TYPE_CHECKING:
@@ -41,7 +42,7 @@ def analyze(
         analysis = analyse(source, max_duration_s=60 * load_settings().max_audio_minutes)
     typer.echo(analysis.model_dump_json() if as_json else _described(analysis))
     if plot:
-        from app.lab.analysis_plot import analysis_figure
+        from app.lab.papers.analysis_plot import analysis_figure
 
         analysis_figure(analysis, typer.format_filename(file, shorten=True)).savefig(plot)
 
@@ -49,9 +50,8 @@ def analyze(
 def _described(analysis: "Analysis") -> str:
     quality, hurst, space = analysis.quality, analysis.hurst, analysis.phase_space
     exponents = " ".join(f"{row.exponent:.2f}" for row in hurst.rows)
-    n_segments = len(analysis.segments)
     facts = {
-        "Speech": f"{quality.speech_seconds:.1f} s in {n_segments} segment{'s' * (n_segments > 1)}",
+        "Speech": f"{quality.speech_seconds:.1f} s in {counted(len(analysis.segments), 'segment')}",
         "Quality": f"{quality.band} band, SNR {quality.snr_db:.0f} dB, "
         f"{quality.clipping:.1%} clipped",
         "Fractal dimension": f"{analysis.fractal_dimension.mean:.2f} on average",

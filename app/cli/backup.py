@@ -9,6 +9,8 @@ from typing import Annotated
 
 import typer
 
+from app.cli.printing import counted
+
 
 def backup(
     file: Annotated[
@@ -34,8 +36,8 @@ def backup(
         else:
             n_speakers = back_up(database, models_dir, file)
     typer.echo(
-        f"Backed up {_speakers(n_speakers)}.\nThe backup does not hold the encryption key, and "
-        "cannot be restored without it. Keep the key somewhere else: "
+        f"Backed up {counted(n_speakers, 'speaker')}.\nThe backup does not hold the encryption "
+        "key, and cannot be restored without it. Keep the key somewhere else: "
         "`voxprint keys show --encryption` prints it.",
         err=is_piped,
     )
@@ -55,8 +57,4 @@ def restore(
 
     settings = load_settings()
     n_speakers = backup.restore(file, settings, encryption_secret(settings))
-    typer.echo(f"Restored {_speakers(n_speakers)}.")
-
-
-def _speakers(count: int) -> str:
-    return "1 speaker" if count == 1 else f"{count:,} speakers"
+    typer.echo(f"Restored {counted(n_speakers, 'speaker')}.")

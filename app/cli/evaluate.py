@@ -6,72 +6,68 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from app.cli.calibrate import current_scorer
+from app.cli.options import Models, Seed, in_panel, parse_overrides
 from app.cli.outputs import check_writable
-from app.cli.train import current_scorer, parse_overrides
+from app.cli.printing import print_tables
 from app.errors import InvalidRequest
-from app.lab.conditions import Condition, Line
+from app.lab.evaluation.conditions import Condition, Line
 
 _AUDIO, _MODELS, _OUTPUT = "Test conditions", "Other versions of the classical models", "Output"
 
 
-def _option(panel: str, text: str, *names: str, **checks: Any) -> Any:
-    return typer.Option(*names, help=text, rich_help_panel=panel, **checks)
-
-
 def _folder(panel: str, text: str) -> Any:
-    return _option(panel, text, exists=True, file_okay=False)
+    return in_panel(panel, text, exists=True, file_okay=False)
 
 
 def evaluate(
     corpus: Annotated[Path, typer.Argument(help="One folder per speaker.")],
-    model: Annotated[
-        list[str] | None, typer.Option(help="Repeatable. Default: those of VOXPRINT_MODELS.")
-    ] = None,
+    model: Models = None,
     trials: Annotated[
         Path | None,
         typer.Option(exists=True, dir_okay=False, help="A VoxCeleb-style list of pairs of files."),
     ] = None,
-    seed: Annotated[int, typer.Option(min=0, help="For noise, fitting and intervals.")] = 0,
+    seed: Seed = 0,
     seconds: Annotated[
         list[float] | None,
-        _option(_AUDIO, "Probe length; repeatable. Default: whole files.", min=0.1, max=3600),
+        in_panel(_AUDIO, "Probe length; repeatable. Default: whole files.", min=0.1, max=3600),
     ] = None,
     channel: Annotated[
-        Line | None, _option(_AUDIO, "Send probes through a G.711 or a GSM telephone line.")
+        Line | None, in_panel(_AUDIO, "Send probes through a G.711 or a GSM telephone line.")
     ] = None,
     both_sides: Annotated[
-        bool, _option(_AUDIO, "Send enrolments through --channel too.", "--both-sides")
+        bool, in_panel(_AUDIO, "Send enrolments through --channel too.", "--both-sides")
     ] = False,
     snr: Annotated[
-        float | None, _option(_AUDIO, "Add noise to probes at this SNR, in dB.", min=-30, max=90)
+        float | None, in_panel(_AUDIO, "Add noise to probes at this SNR, in dB.", min=-30, max=90)
     ] = None,
     noise: Annotated[
         Path | None, _folder(_AUDIO, "Noise recordings, added at --snr (10 dB unless given).")
     ] = None,
     recipe: Annotated[
-        Literal["tuned", "paper"], _option(_MODELS, "Our parameters, or exactly the paper's.")
+        Literal["tuned", "paper"], in_panel(_MODELS, "Our parameters, or exactly the paper's.")
     ] = "tuned",
     overrides: Annotated[
         list[str] | None,
-        _option(_MODELS, "Change a parameter; repeatable.", "--set", metavar="NAME=VALUE"),
+        in_panel(_MODELS, "Change a parameter; repeatable.", "--set", metavar="NAME=VALUE"),
     ] = None,
     background: Annotated[
         Path | None, _folder(_MODELS, "Other speakers, to fit the background and cohort to.")
     ] = None,
-    as_json: Annotated[bool, _option(_OUTPUT, "Print JSON instead of tables.", "--json")] = False,
-    report: Annotated[Path | None, _option(_OUTPUT, "Write an HTML page with plots.")] = None,
+    as_json: Annotated[bool, in_panel(_OUTPUT, "Print JSON instead of tables.", "--json")] = False,
+    report: Annotated[Path | None, in_panel(_OUTPUT, "Write an HTML page with plots.")] = None,
     scores: Annotated[
-        Path | None, _option(_OUTPUT, "Write every trial's score as CSV.", "--scores", "--csv")
+        Path | None, in_panel(_OUTPUT, "Write every trial's score as CSV.", "--scores", "--csv")
     ] = None,
 ) -> None:
     """Measure error rates on a corpus, through the code that the service runs."""
     from app.lab.corpus import read_corpus
     from app.lab.degrade import read_noises
-    from app.lab.plan import plan_of, read_trial_list
-    from app.lab.summary import summarise
-    from app.lab.tables import print_tables, result_tables
-    from app.lab.trials import Experiment
-    from app.lab.variants import choose_variants, fit_as_in_paper, separate_background
+    from app.lab.evaluation.plan import plan_of, read_trial_list
+    from app.lab.evaluation.summary import summarise
+    from app.lab.evaluation.tables import result_tables
+    from app.lab.evaluation.trials import Experiment
+    from app.lab.evaluation.variants import choose_variants, fit_as_in_paper, separate_background
     from app.settings import load_settings
 
     conditions = _conditions(seconds, channel, both_sides, 10 if noise and snr is None else snr)
@@ -110,7 +106,7 @@ def evaluate(
     else:
         print_tables(tables)
     if report or scores:
-        from app.lab.report import trial_figures, write_page, write_scores
+        from app.lab.evaluation.report import trial_figures, write_page, write_scores
 
         if report:
             write_page(report, "Voxprint evaluation", description, tables, trial_figures(scored))

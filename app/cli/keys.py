@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from app.cli.printing import print_table
+
 keys = typer.Typer(help="Show, issue, revoke and rotate keys.", no_args_is_help=True)
 
 
@@ -54,22 +56,23 @@ def create(
 @keys.command("list")
 def list_keys() -> None:
     """List the keys that were issued."""
-    from rich.console import Console
-    from rich.table import Table
-
     from app.service import access
     from app.settings import load_settings
     from app.store.database import open_existing_database
 
-    table = Table("Id", "Label", "Permissions", "Group", "Issued", "Revoked", box=None)
     with closing(open_existing_database(load_settings())) as database:
-        for key in access.list_keys(database):
-            days = [
-                f"{datetime.fromtimestamp(moment, UTC):%Y-%m-%d}" if moment else ""
-                for moment in (key.created_at, key.revoked_at)
+        issued = access.list_keys(database)
+    print_table(
+        ["Id", "Label", "Permissions", "Group", "Issued", "Revoked"],
+        [
+            [key.key_id, key.label, " ".join(key.permissions), key.group]
+            + [
+                at and datetime.fromtimestamp(at, UTC).date()
+                for at in (key.created_at, key.revoked_at)
             ]
-            table.add_row(key.key_id, key.label, " ".join(key.permissions), key.group, *days)
-    Console(markup=False, emoji=False).print(table)
+            for key in issued
+        ],
+    )
 
 
 @keys.command()

@@ -7,6 +7,7 @@ import typer
 
 from app.cli.analyze import analyze
 from app.cli.backup import backup, restore
+from app.cli.calibrate import calibrate
 from app.cli.client.enrol import enrol
 from app.cli.client.identify import identify
 from app.cli.client.speakers import speakers
@@ -16,7 +17,7 @@ from app.cli.keys import keys
 from app.cli.models import models
 from app.cli.papers import papers
 from app.cli.serve import serve
-from app.cli.train import calibrate, train
+from app.cli.train import train
 from app.errors import VoxprintError
 
 ERROR_EXIT_CODE = 2

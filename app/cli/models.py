@@ -5,8 +5,10 @@ from typing import Annotated
 
 import typer
 
-from app.cli.train import Noise, Seed
+from app.cli.options import Noise, Seed
+from app.cli.printing import print_tables
 from app.errors import SetupError
+from app.lab.table import Table
 
 models = typer.Typer(help="List the models, or add a pretrained network.", no_args_is_help=True)
 
@@ -14,7 +16,6 @@ models = typer.Typer(help="List the models, or add a pretrained network.", no_ar
 @models.command("list")
 def list_models() -> None:
     """Show the shipped and added models, and which of them the service uses."""
-    from app.lab.tables import Table, print_tables
     from app.models.registry import SHIPPED, model_folders, read_description
     from app.settings import load_settings
 
@@ -62,11 +63,10 @@ def add(
     seed: Seed = 0,
 ) -> None:
     """Add a pretrained network, which is more accurate than the shipped one."""
-    from app.lab.backend import folder_for
-    from app.lab.calibration_report import error_rate_table
+    from app.lab.calibration.report import error_rate_table
     from app.lab.degrade import read_noises
     from app.lab.pretrained.adding import add_network
-    from app.lab.tables import print_tables
+    from app.lab.training.folders import folder_for
     from app.models.registry import model_folders
     from app.settings import load_settings
 

@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
+from app.cli.options import Seed
 from app.cli.outputs import check_writable
-from app.cli.train import Seed
+from app.cli.printing import print_tables
 from app.errors import InvalidRequest
 
 
@@ -30,11 +31,10 @@ def papers(
 ) -> None:
     """Rerun the experiments of the two papers behind the classical models, and plot them."""
     from app.lab.corpus import read_corpus
+    from app.lab.evaluation.variants import separate_background
     from app.lab.papers import petry, santana
     from app.lab.papers.findings import write_findings
     from app.lab.papers.words import read_words
-    from app.lab.tables import print_tables
-    from app.lab.variants import separate_background
     from app.settings import load_settings
 
     if not (readers or words):

@@ -1,23 +1,13 @@
-"""`voxprint train` and `voxprint calibrate`: fit a model, or only its thresholds, to a corpus."""
+"""`voxprint train`: fit a model to a corpus."""
 
-import json
-from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 
+from app.cli.options import Noise, Seed, parse_overrides
+from app.cli.printing import print_tables
 from app.errors import InvalidRequest
-
-if TYPE_CHECKING:
-    from app.scoring.scorer import Scorer
-    from app.settings import Settings
-
-Noise = Annotated[
-    Path | None,
-    typer.Option(exists=True, file_okay=False, help="Noise recordings. Default: synthetic noise."),
-]
-Seed = Annotated[int, typer.Option(min=0, help="For every random choice.")]
 
 
 def train(
@@ -49,11 +39,10 @@ def train(
 
     An interrupted network resumes when the command is repeated.
     """
-    from app.lab.backend import folder_for
-    from app.lab.calibration_report import error_rate_table
+    from app.lab.calibration.report import error_rate_table
     from app.lab.degrade import read_noises
-    from app.lab.tables import print_tables
-    from app.lab.training import Training, parameters_for
+    from app.lab.training.folders import folder_for
+    from app.lab.training.run import Training, parameters_for
     from app.settings import load_settings
 
     if name and output:
@@ -71,104 +60,3 @@ def train(
             f"To use it, have {destination.name} in VOXPRINT_MODELS and restart the service, "
             "which rebuilds the voiceprints from stored speech."
         )
-
-
-def calibrate(
-    corpus: Annotated[
-        Path | None, typer.Argument(help="One folder per speaker, each from two occasions.")
-    ] = None,
-    model: Annotated[
-        list[str] | None, typer.Option(help="Repeatable. Default: those of VOXPRINT_MODELS.")
-    ] = None,
-    noise: Noise = None,
-    seed: Seed = 0,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Report, but save nothing.")] = False,
-    reset: Annotated[
-        bool, typer.Option("--reset", help="Go back to the thresholds that the model came with.")
-    ] = False,
-) -> None:
-    """Refit scores and thresholds to your own audio, and say how far the old ones were off.
-
-    Use speakers that the model was not trained on. The result goes into the database, and every
-    running replica follows it at once.
-    """
-    from app.settings import load_settings
-
-    if reset == (corpus is not None) or (reset and dry_run):
-        raise InvalidRequest("Give a corpus to calibrate on, or else --reset.")
-    settings = load_settings()
-    scorers = {name: current_scorer(name, settings) for name in model or settings.models}
-    if corpus is None:
-        _save(settings, {scorer.fingerprint: None for scorer in scorers.values()})
-        typer.echo(f"Back to the original calibration: {', '.join(scorers)}.")
-        return
-    refitted = _refit(scorers, corpus, noise, seed, settings)
-    if dry_run:
-        typer.echo("Nothing was saved.")
-        return
-    _save(settings, refitted)
-    typer.echo("Saved. `voxprint calibrate --reset` undoes this.")
-
-
-def current_scorer(name: str, settings: "Settings") -> "Scorer":
-    """A model with the calibration that the service would use. This creates no database."""
-    from app.models.registry import find_model
-    from app.scoring.scorer import Scorer
-    from app.store.calibrations import load_calibration
-    from app.store.database import open_database
-    from app.store.engine import database_url, is_missing_file
-
-    scorer = Scorer.load(find_model(name, settings.data_dir))
-    if is_missing_file(database_url(settings)):
-        return scorer
-    with closing(open_database(settings)) as database:
-        return scorer.with_stored_calibration(load_calibration(database, scorer.fingerprint))
-
-
-def parse_overrides(overrides: list[str]) -> dict[str, Any]:
-    """`NAME=VALUE` pairs. A value is JSON if it can be, and otherwise text."""
-    values = {}
-    for override in overrides:
-        name, equals, text = override.partition("=")
-        if not equals:
-            raise InvalidRequest(f"--set {override!r} has no value. Write --set NAME=VALUE.")
-        try:
-            values[name] = json.loads(text)
-        except ValueError:
-            values[name] = text
-    return values
-
-
-def _refit(
-    scorers: dict[str, "Scorer"], corpus: Path, noise: Path | None, seed: int, settings: "Settings"
-) -> dict[str, str | None]:
-    """Print each model's report, and return its new calibration by fingerprint."""
-    from app.lab.calibration import fit_calibration
-    from app.lab.calibration_report import change_table, error_rate_table
-    from app.lab.corpus import read_corpus
-    from app.lab.degrade import read_noises
-    from app.lab.tables import print_tables
-    from app.models.registry import find_model
-    from app.scoring.scorer import Scorer
-
-    speakers, noises = read_corpus(corpus), read_noises(noise) if noise else ()
-    refitted: dict[str, str | None] = {}
-    for name, current in scorers.items():
-        # Starting from the folder's calibration keeps earlier runs from leaving their mark.
-        original = Scorer.load(find_model(name, settings.data_dir))
-        new, trials = fit_calibration(
-            original, speakers, corpus, original.calibration.tail, noises, seed
-        )
-        change = change_table(name, current.calibration, new, trials, settings.false_accept_rate)
-        print_tables([change, error_rate_table(name, new)])
-        refitted[current.fingerprint] = new.model_dump_json()
-    return refitted
-
-
-def _save(settings: "Settings", calibrations: dict[str, str | None]) -> None:
-    from app.store.calibrations import save_calibration
-    from app.store.database import open_database
-
-    with closing(open_database(settings)) as database:
-        for fingerprint, text in calibrations.items():
-            save_calibration(database, fingerprint, text)

@@ -1,13 +1,12 @@
-"""Maps a function over every core, with a progress bar on standard error."""
+"""Maps a function over threads, with a progress bar on standard error."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from rich.console import Console
-from rich.markup import escape
-from rich.progress import track
+from rich.progress import MofNCompleteColumn, Progress
 from threadpoolctl import threadpool_limits
 
 Item = TypeVar("Item")
@@ -17,26 +16,29 @@ Result = TypeVar("Result")
 MAX_THREADS = 8
 
 
+def in_parallel(
+    job: Callable[[Item], Result], items: Sequence[Item], n_threads: int, description: str
+) -> Iterator[Result]:
+    """Each item's result, in order and as soon as it is known. An error cancels what waits."""
+    console = Console(stderr=True)
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    progress = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+    pool = ThreadPoolExecutor(n_threads)
+    try:
+        with progress:
+            yield from progress.track(pool.map(job, items), len(items), description=description)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
 def parallel_map(
     function: Callable[[Item], Result], items: Sequence[Item], description: str
 ) -> list[Result]:
-    """`[function(item) for item in items]`. The first error cancels the rest and is raised.
+    """`[function(item) for item in items]` for numeric work, on every core.
 
     Threads suffice: decoding, NumPy and ONNX Runtime release the interpreter lock, and the models
     are shared, not copied. Give each item its own random generator to keep results repeatable.
     """
-    console = Console(stderr=True)
-    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_THREADS))
     with threadpool_limits(1):
-        try:
-            results = track(
-                pool.map(function, items),
-                escape(description),
-                total=len(items),
-                console=console,
-                transient=True,
-                disable=not console.is_terminal,
-            )
-            return list(results)
-        finally:
-            pool.shutdown(cancel_futures=True)
+        n_threads = min(os.cpu_count() or 1, MAX_THREADS)
+        return list(in_parallel(function, items, n_threads, description))

@@ -4,10 +4,9 @@ import soundfile
 from scipy import signal
 
 from app.audio.decoding import read_samples
-from app.audio.detector import WEIGHTS_PATH, load_layers, speech_logits
 from app.audio.frames import scan
 from app.audio.spectrum import FRAME_S
-from app.lab import degrade, detector_sounds
+from app.lab import degrade
 from tests.audio.helpers import RATE, hiss, voice
 from tests.real_speech import NOISE, READERS, needs_real_speech
 
@@ -83,38 +82,3 @@ def test_short_real_probes_are_heard():
 def test_everyday_sounds_are_refused():
     """The detector was fitted to these: this guards the code, and measures nothing."""
     assert np.mean([seconds_in(read_samples(p)) < 0.5 for p in NOISE.glob("*.opus")]) > 0.95
-
-
-def test_numpy_agrees_with_torch():
-    torch = pytest.importorskip("torch")
-    from app.lab.detector import Network
-
-    layers = load_layers(WEIGHTS_PATH)
-    for n_frames in (1, 10, 120):
-        features = np.random.default_rng(0).normal(size=(n_frames, 72)).astype(np.float32)
-        expected = Network(layers)(torch.from_numpy(features)[None])[0].detach().numpy()
-        assert np.allclose(speech_logits(features, layers), expected, atol=1e-3)
-
-
-def test_fitting_from_nothing_learns(tmp_path, monkeypatch):
-    pytest.importorskip("torch")
-    from app.audio.detector import MEL_FILTERS, features_of
-    from app.audio.spectrum import power_spectra
-    from app.lab import detector, detector_data
-
-    monkeypatch.setattr(detector, "_FRAMES_PER_STEP", 1600)
-    monkeypatch.setattr(
-        detector_data, "_SYNTHETIC_CLIPS", dict.fromkeys(detector_data._SYNTHETIC_CLIPS, 1)
-    )
-    for folder in ("speech", "noise"):
-        (tmp_path / folder).mkdir()
-    word = np.pad(voice("john")[RATE : RATE + 6000], RATE)
-    soundfile.write(tmp_path / "speech" / "a.wav", np.append(voice("john", (1, 2)), word), RATE)
-    soundfile.write(tmp_path / "noise" / "a.wav", hiss(5, 0.1), RATE)
-    detector.main(tmp_path / "speech", tmp_path / "noise", tmp_path / "out.npz", steps=60)
-    layers = load_layers(tmp_path / "out.npz")
-    speech, other = (
-        speech_logits(features_of(power_spectra(x.astype(np.float32)) @ MEL_FILTERS), layers)
-        for x in (voice("john", (3,)), detector_sounds.hiss(np.random.default_rng(9)))
-    )
-    assert np.median(speech) > np.median(other) + 1

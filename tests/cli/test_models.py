@@ -12,7 +12,7 @@ import pytest
 from app.errors import SetupError
 from app.lab.pretrained import adding
 from app.settings import load_settings
-from tests.lab.corpora import run, shifted_voices, write
+from tests.lab.corpora import run
 from tests.networks import masked_network
 from tests.serving import VOXPRINT
 
@@ -47,17 +47,8 @@ class Hub(BaseHTTPRequestHandler):
         self.wfile.write(self.body)
 
 
-@pytest.fixture(scope="module")
-def corpus(tmp_path_factory):
-    root = tmp_path_factory.mktemp("voices")
-    for name, (first, second, _) in shifted_voices(range(82, 122, 4)).items():
-        write(root / name / "enrol.wav", first[:48_000])
-        write(root / name / "probe.wav", second[:32_000])
-    return root
-
-
 @pytest.fixture
-def add_from_hub(corpus, tmp_path):
+def add_from_hub(thirty_voices, tmp_path):
     """In a new process, because the hub's client reads its address once."""
     server = ThreadingHTTPServer(("127.0.0.1", 0), Hub)
     threading.Thread(target=server.serve_forever, daemon=True).start()
@@ -66,7 +57,16 @@ def add_from_hub(corpus, tmp_path):
         "HF_HOME": str(tmp_path / "hub"),
         "NO_PROXY": "127.0.0.1",
     }
-    command = [VOXPRINT, "models", "add", "--name", "new", "--calibrate", corpus, "--no-quantise"]
+    command = [
+        VOXPRINT,
+        "models",
+        "add",
+        "--name",
+        "new",
+        "--calibrate",
+        thirty_voices,
+        "--no-quantise",
+    ]
     yield lambda *more: subprocess.run([*command, *more], env=env, capture_output=True, text=True)
     server.shutdown()
     server.server_close()
@@ -76,9 +76,11 @@ def added():
     return sorted(path.name for path in load_settings().data_dir.glob("models/*"))
 
 
-def test_a_local_network_is_added_listed_and_served(corpus, tmp_path, start, monkeypatch):
+def test_a_local_network_is_added_listed_and_served(thirty_voices, tmp_path, start, monkeypatch):
     onnx.save(masked_network(), "mine.onnx")
-    output = run("models", "add", "mine.onnx", "--name", "mine", "--calibrate", corpus).output
+    output = run(
+        "models", "add", "mine.onnx", "--name", "mine", "--calibrate", thirty_voices
+    ).output
     assert "eight bits" in output
     assert added() == ["mine"]
 
@@ -124,17 +126,26 @@ def test_a_failed_download_says_why(add_from_hub, arguments, message):
         ("mine.onnx", "../up", "cannot name"),
     ],
 )
-def test_bad_arguments_are_refused(corpus, source, name, message):
+def test_bad_arguments_are_refused(thirty_voices, source, name, message):
     with pytest.raises(SetupError, match=message):
-        run("models", "add", source, "--name", name, "--calibrate", corpus)
+        run("models", "add", source, "--name", name, "--calibrate", thirty_voices)
 
 
-def test_a_late_failure_leaves_nothing(corpus, monkeypatch):
+def test_a_late_failure_leaves_nothing(thirty_voices, monkeypatch):
     def fail(*_):
         raise OSError("disk full")
 
     monkeypatch.setattr(adding, "write_backend", fail)
     onnx.save(masked_network(), "mine.onnx")
     with pytest.raises(OSError, match="disk full"):
-        run("models", "add", "mine.onnx", "--name", "new", "--calibrate", corpus, "--no-quantise")
+        run(
+            "models",
+            "add",
+            "mine.onnx",
+            "--name",
+            "new",
+            "--calibrate",
+            thirty_voices,
+            "--no-quantise",
+        )
     assert added() == []

@@ -8,11 +8,11 @@ from scipy import stats
 from sklearn.linear_model import LogisticRegression
 
 from app.audio.speech import Band
-from app.lab.calibration_check import cross_validate, split_in_halves
-from app.lab.calibration_fit import MARGIN, SHAPE, Trials, fit_line, fit_tables
-from app.lab.calibration_report import change_table
-from app.lab.calibration_tail import joined, tail_of
-from app.lab.calibration_trials import SETTINGS, TRIAL
+from app.lab.calibration.check import cross_validate, split_in_halves
+from app.lab.calibration.report import change_table
+from app.lab.calibration.tables import MARGIN, SHAPE, Trials, fit_line, fit_tables
+from app.lab.calibration.tail import joined, tail_of
+from app.lab.calibration.trials import SETTINGS, TRIAL
 from app.scoring.calibration import Calibration
 
 ANCHOR = stats.norm.isf(0.01)

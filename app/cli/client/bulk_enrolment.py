@@ -12,12 +12,13 @@ from typing import Any
 
 import typer
 
-from app.cli.client.batches import in_parallel
+from app.cli.client.answers import Answer
 from app.cli.client.connection import Connection, Fields, Refusal, failure, speaker_path
 from app.cli.client.enrol import MAX_FILES_PER_REQUEST
-from app.cli.client.printing import Answer, counted, note, print_facts, print_headline, print_table
+from app.cli.printing import counted, note, print_facts, print_headline, print_table
 from app.errors import InvalidRequest, NoSpeech, VoxprintError
 from app.lab.corpus import read_corpus
+from app.lab.parallel import in_parallel
 
 # How the service says which of a request's files it objects to.
 _ABOUT_ONE_FILE = re.compile(r"File (\d+) of \d+: (.*)")

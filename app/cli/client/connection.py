@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 from uuid import uuid4
 
-from app.cli.client.printing import note, plain, print_json
+from app.cli.printing import note, plain, print_json
 from app.errors import InvalidRequest, SetupError, VoxprintError
 
 if TYPE_CHECKING:

@@ -6,15 +6,9 @@ from typing import Annotated
 import typer
 
 from app.cli.client import options
+from app.cli.client.answers import REJECTED_EXIT_CODE, Answer
 from app.cli.client.connection import connect, speaker_path
-from app.cli.client.printing import (
-    REJECTED_EXIT_CODE,
-    Answer,
-    counted,
-    print_facts,
-    print_headline,
-    print_json,
-)
+from app.cli.printing import counted, print_facts, print_headline, print_json
 from app.errors import InvalidRequest
 
 MAX_FILES_PER_REQUEST = 100

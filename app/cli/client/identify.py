@@ -6,18 +6,10 @@ from typing import Annotated
 import typer
 
 from app.cli.client import options
+from app.cli.client.answers import REJECTED_EXIT_CODE, Answer, decision_facts
 from app.cli.client.connection import connect
-from app.cli.client.printing import (
-    REJECTED_EXIT_CODE,
-    Answer,
-    counted,
-    decision_facts,
-    print_facts,
-    print_headline,
-    print_json,
-    print_table,
-)
 from app.cli.outputs import check_writable
+from app.cli.printing import counted, print_facts, print_headline, print_json, print_table
 from app.errors import InvalidRequest
 
 
@@ -93,15 +85,15 @@ def _print_identification(answer: Answer) -> None:
     print_facts(decision_facts(answer))
     if candidates := answer["candidates"]:
         typer.echo()
-        rows = [(each["speaker_id"], f"{each['score']:6.2f}") for each in candidates]
-        print_table(["Candidate", " Score"], rows)
+        rows = [(each["speaker_id"], f"{each['score']:.2f}") for each in candidates]
+        print_table(["Candidate", "Score"], rows)
     if segments := answer["segments"]:
         typer.echo()
-        print_table(["From s", "  To s", "Speaker", " Score"], map(_segment_row, segments))
+        print_table(["From s", "To s", "Speaker", "Score"], map(_segment_row, segments))
 
 
 def _segment_row(segment: Answer) -> list[str]:
-    times = [f"{segment[edge]:6.1f}" for edge in ("start_seconds", "end_seconds")]
+    times = [f"{segment[edge]:.1f}" for edge in ("start_seconds", "end_seconds")]
     if segment["speaker_id"] is None:
         return [*times, "(nobody)", ""]
-    return [*times, segment["speaker_id"], f"{segment['score']:6.2f}"]
+    return [*times, segment["speaker_id"], f"{segment['score']:.2f}"]

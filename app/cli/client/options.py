@@ -6,33 +6,32 @@ from typing import Annotated, Any
 
 import typer
 
+from app.cli.options import in_panel
 from app.errors import InvalidRequest
 
 _AUDIO, _DECISION, _OUTPUT = "Reading the audio", "Deciding", "Service and output"
 DEFAULT_JOBS = 4
 
 
-def _option(panel: str, help: str, *names: str, **more: Any) -> Any:
-    return typer.Option(*names, help=help, rich_help_panel=panel, **more)
-
-
-Url = Annotated[str | None, _option(_OUTPUT, "The service.", show_default="VOXPRINT_URL, or local")]
-AsJson = Annotated[bool, _option(_OUTPUT, "Print JSON.", "--json")]
-Jobs = Annotated[int, _option(_OUTPUT, "Requests at a time, for many files.", min=1, max=64)]
-
-Channel = Annotated[int | None, _option(_AUDIO, "The channel to use, from 0.")]
-StartSeconds = Annotated[float | None, _option(_AUDIO, "Use the audio from here.")]
-EndSeconds = Annotated[float | None, _option(_AUDIO, "Use the audio up to here.")]
-Encoding = Annotated[
-    str | None, _option(_AUDIO, "Without a header: pcm_s16le, pcm_s16be, pcm_f32le, mulaw, alaw.")
+Url = Annotated[
+    str | None, in_panel(_OUTPUT, "The service.", show_default="VOXPRINT_URL, or local")
 ]
-SampleRate = Annotated[int | None, _option(_AUDIO, "Without a header: the rate in Hz.")]
+AsJson = Annotated[bool, in_panel(_OUTPUT, "Print JSON.", "--json")]
+Jobs = Annotated[int, in_panel(_OUTPUT, "Requests at a time, for many files.", min=1, max=64)]
 
-Model = Annotated[str | None, _option(_DECISION, "Instead of the service's default model.")]
-Threshold = Annotated[float | None, _option(_DECISION, "The score to reach.")]
+Channel = Annotated[int | None, in_panel(_AUDIO, "The channel to use, from 0.")]
+StartSeconds = Annotated[float | None, in_panel(_AUDIO, "Use the audio from here.")]
+EndSeconds = Annotated[float | None, in_panel(_AUDIO, "Use the audio up to here.")]
+Encoding = Annotated[
+    str | None, in_panel(_AUDIO, "Without a header: pcm_s16le, pcm_s16be, pcm_f32le, mulaw, alaw.")
+]
+SampleRate = Annotated[int | None, in_panel(_AUDIO, "Without a header: the rate in Hz.")]
+
+Model = Annotated[str | None, in_panel(_DECISION, "Instead of the service's default model.")]
+Threshold = Annotated[float | None, in_panel(_DECISION, "The score to reach.")]
 FalseAcceptRate = Annotated[
     float | None,
-    _option(
+    in_panel(
         _DECISION,
         "Instead of a threshold: how often a stranger may pass, such as 0.001.",
         "--false-accept-rate",
@@ -40,7 +39,7 @@ FalseAcceptRate = Annotated[
     ),
 ]
 DryRun = Annotated[
-    bool, _option(_DECISION, "Skip the reuse and attempt guards, to try things out.", "--dry-run")
+    bool, in_panel(_DECISION, "Skip the reuse and attempt guards, to try things out.", "--dry-run")
 ]
 
 _READING = ("channel", "start_seconds", "end_seconds", "encoding", "sample_rate")

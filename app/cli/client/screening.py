@@ -7,10 +7,11 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from app.cli.client.batches import in_parallel
+from app.cli.client.answers import Answer
 from app.cli.client.connection import Connection, Fields, Refusal, failure
-from app.cli.client.printing import Answer, counted
+from app.cli.printing import counted
 from app.errors import NoSpeech, NotEnoughSpeech, VoxprintError
+from app.lab.parallel import in_parallel
 
 
 @dataclass(frozen=True)

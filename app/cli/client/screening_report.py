@@ -7,8 +7,8 @@ from typing import Any
 
 import typer
 
-from app.cli.client.printing import counted, plain, print_table
 from app.cli.client.screening import Result
+from app.cli.printing import counted, plain, print_table
 from app.lab.csv_cells import text_cell
 
 _COLUMNS = (
@@ -35,7 +35,7 @@ def saved_as_csv(results: Iterable[Result], path: Path) -> Iterator[Result]:
 
 def print_report(results: Sequence[Result]) -> None:
     print_table(
-        ["File", "Channel", "Speaker", " Score", "Threshold", "Note"],
+        ["File", "Channel", "Speaker", "Score", "Threshold", "Note"],
         [_table_row(_row(result)) for result in results],
     )
     answers = [result.answer for result in results if result.answer]
@@ -72,6 +72,6 @@ def _table_row(row: dict[str, Any]) -> list[object]:
     where = [row["file"], row["channel"]]
     if "threshold" not in row:
         return [*where, "", "", "", f"{row['code']}: {row['detail']}"]
-    score = f"{row['score']:6.2f}" if "score" in row else ""
+    score = f"{row['score']:.2f}" if "score" in row else ""
     remark = row["heard_at"] or ("" if row["code"] == "below_threshold" else row["code"])
-    return [*where, row["speaker_id"] or "(nobody)", score, f"{row['threshold']:9.2f}", remark]
+    return [*where, row["speaker_id"] or "(nobody)", score, f"{row['threshold']:.2f}", remark]

@@ -8,16 +8,9 @@ from typing import Annotated
 import typer
 
 from app.cli.client import options
+from app.cli.client.answers import Answer
 from app.cli.client.connection import Connection, connect, speaker_path
-from app.cli.client.printing import (
-    Answer,
-    counted,
-    local_time,
-    plain,
-    print_facts,
-    print_json,
-    print_table,
-)
+from app.cli.printing import counted, local_time, plain, print_facts, print_json, print_table
 from app.errors import InvalidRequest
 
 _PAGE_SIZE = 1000
@@ -133,9 +126,8 @@ def _every_speaker(
 
 def _row(person: Answer) -> list[object]:
     details = [person[name] for name in ("speaker_id", "name", "group")]
-    n_samples = f"{len(person['samples']):7}"
-    return [*details, n_samples, _seconds(person), local_time(person["created_at"])]
+    return [*details, len(person["samples"]), _seconds(person), local_time(person["created_at"])]
 
 
 def _seconds(owner: Answer) -> str:
-    return f"{owner['speech_seconds']:5.1f} s"
+    return f"{owner['speech_seconds']:.1f} s"

@@ -6,14 +6,9 @@ from typing import Annotated
 import typer
 
 from app.cli.client import options
+from app.cli.client.answers import REJECTED_EXIT_CODE, decision_facts
 from app.cli.client.connection import connect
-from app.cli.client.printing import (
-    REJECTED_EXIT_CODE,
-    decision_facts,
-    print_facts,
-    print_headline,
-    print_json,
-)
+from app.cli.printing import print_facts, print_headline, print_json
 
 
 def verify(

@@ -10,9 +10,9 @@ from typing import Any
 from matplotlib.figure import Figure
 from threadpoolctl import threadpool_limits
 
-from app.lab.plots import as_png
-from app.lab.report import write_page
-from app.lab.tables import Table
+from app.lab.evaluation.plots import as_png
+from app.lab.evaluation.report import write_page
+from app.lab.table import Table
 
 CLAIM_HEADINGS = ("Claim", "In the paper", "Here", "Held")
 _TIMED_RUNS = 15

@@ -11,15 +11,15 @@ from matplotlib.figure import Figure
 from app.arrays import Doubles
 from app.audio.decoding import AudioSource
 from app.audio.speech import Speech
-from app.lab import plots
-from app.lab.analysis_plot import draw_over_time
 from app.lab.corpus import Speaker
+from app.lab.evaluation import plots
+from app.lab.evaluation.summary import resampled_copies
+from app.lab.evaluation.variants import Variant
+from app.lab.papers.analysis_plot import draw_over_time
 from app.lab.papers.findings import CLAIM_HEADINGS, Findings, cpu_ms, verdict
 from app.lab.papers.words import Take, hear_words
 from app.lab.parallel import parallel_map
-from app.lab.summary import resampled_copies
-from app.lab.tables import Table
-from app.lab.variants import Variant
+from app.lab.table import Table
 from app.models.gaussian import GaussianModel
 from app.models.protocol import Model
 from app.service.analysis import analyse

@@ -10,17 +10,17 @@ from matplotlib.figure import Figure
 
 from app.audio.band import as_band
 from app.audio.speech import Band, Speech
-from app.lab import plots
-from app.lab.clips import first_seconds
-from app.lab.conditions import Condition, Line
 from app.lab.corpus import Speaker
+from app.lab.evaluation import plots
+from app.lab.evaluation.clips import first_seconds
+from app.lab.evaluation.conditions import Condition, Line
+from app.lab.evaluation.plan import Plan, ProbeFile, plan_of
+from app.lab.evaluation.summary import Result, summarise
+from app.lab.evaluation.trials import Experiment, Trials
+from app.lab.evaluation.variants import PAPER_TRAINING_S, Variant, fit_as_in_paper, paper_background
 from app.lab.material import read_takes
 from app.lab.papers.findings import CLAIM_HEADINGS, Findings, cpu_ms, verdict
-from app.lab.plan import Plan, ProbeFile, plan_of
-from app.lab.summary import Result, summarise
-from app.lab.tables import Table
-from app.lab.trials import Experiment, Trials
-from app.lab.variants import PAPER_TRAINING_S, Variant, fit_as_in_paper, paper_background
+from app.lab.table import Table
 from app.models.fbm import FbmModel
 from app.models.gmm import GmmModel
 from app.models.protocol import Model

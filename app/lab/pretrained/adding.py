@@ -14,13 +14,14 @@ from app.audio.band import as_band
 from app.audio.recording import speech_in
 from app.audio.speech import Band
 from app.lab import degrade
-from app.lab.backend import split_speakers, staged, write_backend
 from app.lab.corpus import Speaker
 from app.lab.material import read_takes, spread
 from app.lab.pretrained.inspection import read_network
 from app.lab.pretrained.quantising import quantised
 from app.lab.pretrained.rewrites import rewritten
 from app.lab.pretrained.sources import obtain
+from app.lab.training.backend import split_speakers, write_backend
+from app.lab.training.folders import staged
 from app.models.neural import NETWORK_FILE, FrontEnd
 from app.models.registry import write_description
 from app.models.runtime import Network

@@ -1,0 +1,99 @@
+"""`voxprint calibrate`: fit a model's thresholds to a corpus."""
+
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from app.cli.options import Models, Noise, Seed
+from app.cli.printing import print_tables
+from app.errors import InvalidRequest
+
+if TYPE_CHECKING:
+    from app.scoring.scorer import Scorer
+    from app.settings import Settings
+
+
+def calibrate(
+    corpus: Annotated[
+        Path | None, typer.Argument(help="One folder per speaker, each from two occasions.")
+    ] = None,
+    model: Models = None,
+    noise: Noise = None,
+    seed: Seed = 0,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Report, but save nothing.")] = False,
+    reset: Annotated[
+        bool, typer.Option("--reset", help="Go back to the thresholds that the model came with.")
+    ] = False,
+) -> None:
+    """Refit scores and thresholds to your own audio, and say how far the old ones were off.
+
+    Use speakers that the model was not trained on. The result goes into the database, and every
+    running replica follows it at once.
+    """
+    from app.settings import load_settings
+
+    if reset == (corpus is not None) or (reset and dry_run):
+        raise InvalidRequest("Give a corpus to calibrate on, or else --reset.")
+    settings = load_settings()
+    scorers = {name: current_scorer(name, settings) for name in model or settings.models}
+    if corpus is None:
+        _save(settings, {scorer.fingerprint: None for scorer in scorers.values()})
+        typer.echo(f"Back to the original calibration: {', '.join(scorers)}.")
+        return
+    refitted = _refit(scorers, corpus, noise, seed, settings)
+    if dry_run:
+        typer.echo("Nothing was saved.")
+        return
+    _save(settings, refitted)
+    typer.echo("Saved. `voxprint calibrate --reset` undoes this.")
+
+
+def current_scorer(name: str, settings: "Settings") -> "Scorer":
+    """A model with the calibration that the service would use. This creates no database."""
+    from app.models.registry import find_model
+    from app.scoring.scorer import Scorer
+    from app.store.calibrations import load_calibration
+    from app.store.database import open_database
+    from app.store.engine import database_url, is_missing_file
+
+    scorer = Scorer.load(find_model(name, settings.data_dir))
+    if is_missing_file(database_url(settings)):
+        return scorer
+    with closing(open_database(settings)) as database:
+        return scorer.with_stored_calibration(load_calibration(database, scorer.fingerprint))
+
+
+def _refit(
+    scorers: dict[str, "Scorer"], corpus: Path, noise: Path | None, seed: int, settings: "Settings"
+) -> dict[str, str | None]:
+    """Print each model's report, and return its new calibration by fingerprint."""
+    from app.lab.calibration.fitting import fit_calibration
+    from app.lab.calibration.report import change_table, error_rate_table
+    from app.lab.corpus import read_corpus
+    from app.lab.degrade import read_noises
+    from app.models.registry import find_model
+    from app.scoring.scorer import Scorer
+
+    speakers, noises = read_corpus(corpus), read_noises(noise) if noise else ()
+    refitted: dict[str, str | None] = {}
+    for name, current in scorers.items():
+        # Starting from the folder's calibration keeps earlier runs from leaving their mark.
+        original = Scorer.load(find_model(name, settings.data_dir))
+        new, trials = fit_calibration(
+            original, speakers, corpus, original.calibration.tail, noises, seed
+        )
+        change = change_table(name, current.calibration, new, trials, settings.false_accept_rate)
+        print_tables([change, error_rate_table(name, new)])
+        refitted[current.fingerprint] = new.model_dump_json()
+    return refitted
+
+
+def _save(settings: "Settings", calibrations: dict[str, str | None]) -> None:
+    from app.store.calibrations import save_calibration
+    from app.store.database import open_database
+
+    with closing(open_database(settings)) as database:
+        for fingerprint, text in calibrations.items():
+            save_calibration(database, fingerprint, text)

@@ -1,0 +1,1 @@
+"""Fits scores and thresholds to labelled speech. `fitting` is the way in."""

@@ -1,0 +1,1 @@
+"""Trains the speech detector. Needs the `train` extra (PyTorch)."""

@@ -1,0 +1,1 @@
+"""Error rates on a corpus: plan, clips, trials, summary, and then tables and reports."""

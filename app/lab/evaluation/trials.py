@@ -1,0 +1,175 @@
+"""Scores a plan's trials with the service's own scorers.
+
+Each file is decoded once, and its speech found once per condition, for all the models together.
+Only voiceprints and scores are kept, so memory does not follow the amount of audio.
+"""
+
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+
+from app.arrays import Floats, Integers
+from app.audio.band import as_band
+from app.audio.decoding import read_samples
+from app.audio.speech import Band, Speech
+from app.errors import SetupError, VoxprintError
+from app.lab.evaluation.clips import Clip, first_seconds, hear_enrolment, hear_probe
+from app.lab.evaluation.conditions import Condition, Line
+from app.lab.evaluation.plan import Enrolment, Plan, ProbeFile
+from app.lab.parallel import parallel_map
+from app.scoring.bands import measure_bands, merge, trial_band
+from app.scoring.scorer import Scorer
+from app.settings import Settings
+
+#: `enrolment` and `clip` are indices. `threshold` is the service's, on the scale of `llr`.
+TRIAL = np.dtype(
+    [
+        ("enrolment", np.int32),
+        ("clip", np.int32),
+        ("is_target", bool),
+        ("is_narrow", bool),
+        ("raw", np.float32),
+        ("llr", np.float32),
+        ("threshold", np.float32),
+    ]
+)
+Voiceprints = dict[Band, Floats]
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Trials:
+    """One model under one condition. `rows` is an array of `TRIAL`, in the order of `clips`."""
+
+    enrolments: Sequence[Enrolment]
+    clips: Sequence[Clip]
+    rows: np.ndarray
+    identifies: bool
+    #: The corpus that scores were calibrated on. With None, `llr` only ranks trials.
+    calibration: str | None
+
+
+@dataclass
+class Experiment:
+    """Models and conditions to try. Files that cannot be read are left out, into `unreadable`."""
+
+    scorers: Mapping[str, Scorer]
+    conditions: Sequence[Condition]
+    settings: Settings
+    noises: Sequence[Floats] = ()
+    seed: int = 0
+    unreadable: set[Path] = field(default_factory=set)
+    #: Names of those that the service would refuse. They are scored all the same.
+    short_enrolments: set[str] = field(default_factory=set)
+
+    def run(self, plan: Plan) -> dict[tuple[str, Condition], Trials]:
+        built = parallel_map(self._enrol, plan.enrolments, "Enrolling")
+        enrolments = [each for each, prints in zip(plan.enrolments, built, strict=True) if prints]
+        gallery = _Gallery(enrolments, [prints for prints in built if prints])
+        tested = parallel_map(lambda file: self._test(file, gallery), plan.probes, "Testing")
+        results = {}
+        for key in product(self.scorers, self.conditions):
+            scored = [pair for each in tested for pair in each.get(key, [])]
+            calibration = self.scorers[key[0]].calibration
+            results[key] = Trials(
+                enrolments,
+                [clip for clip, _ in scored],
+                self._joined([rows for _, rows in scored]),
+                plan.identifies,
+                calibration.corpus if calibration.speakers else None,
+            )
+        return results
+
+    def _read(self, paths: Sequence[Path]) -> Iterator[Floats]:
+        for path in paths:
+            try:
+                yield read_samples(path)
+            except (VoxprintError, OSError) as error:
+                logger.warning("Left out %r. %s", str(path), error)
+                self.unreadable.add(path)
+
+    def _enrol(self, enrolment: Enrolment) -> dict[tuple[str, Line | None], Voiceprints]:
+        """Empty if none of the files is readable."""
+        prints, settings = {}, self.settings
+        for line in {condition.enrolment_line for condition in self.conditions}:
+            recordings = self._read(enrolment.files)
+            heard = list(hear_enrolment(recordings, line, settings.max_enrol_seconds))
+            if not heard:
+                return {}
+            if sum(found_s for _, found_s in heard) < settings.min_enrol_seconds:
+                self.short_enrolments.add(enrolment.name)
+            for name, scorer in self.scorers.items():
+                merged = merge(measure_bands(scorer, speech) for speech, _ in heard)
+                prints[name, line] = {band: scorer.voiceprint(merged[band]) for band in merged}
+        return prints
+
+    def _test(
+        self, file: ProbeFile, gallery: "_Gallery"
+    ) -> dict[tuple[str, Condition], list[tuple[Clip, np.ndarray]]]:
+        recordings, claims = list(self._read([file.path, *file.sequel])), gallery.claims(file)
+        if not (recordings and len(claims)):
+            return {}
+        samples, tested = np.concatenate(recordings), {}
+        for condition in self.conditions:
+            heard = hear_probe(file, samples, condition, self.noises, self.seed)
+            for name, scorer in self.scorers.items():
+                key = name, condition.enrolment_line
+                prints = [gallery.voiceprints[index][key] for index in claims["enrolment"]]
+                tested[name, condition] = [
+                    (clip, self._score(scorer, speech, prints, claims)) for clip, speech in heard
+                ]
+        return tested
+
+    def _score(
+        self, scorer: Scorer, speech: Speech, prints: Sequence[Voiceprints], claims: np.ndarray
+    ) -> np.ndarray:
+        rows = claims.copy()
+        speech = first_seconds(speech, self.settings.max_verify_seconds)
+        bands = [trial_band(speech.band, each.keys()) for each in prints]
+        for band in set(bands):
+            chosen: Integers = np.flatnonzero([each is band for each in bands])
+            probe = scorer.probe(scorer.measure(as_band(speech, band)))
+            voiceprints = np.stack([prints[index][band] for index in chosen])
+            rows["raw"][chosen], rows["llr"][chosen] = scorer.score(probe, voiceprints)
+            rows["threshold"][chosen] = (
+                scorer.thresholds(probe, self.settings.false_accept_rate, voiceprints)
+                if self.settings.threshold is None
+                else self.settings.threshold
+            )
+            rows["is_narrow"][chosen] = band is Band.NARROW
+        return rows
+
+    def _joined(self, by_clip: Sequence[np.ndarray]) -> np.ndarray:
+        rows = np.concatenate([np.empty(0, TRIAL), *by_clip])
+        rows["clip"] = np.repeat(np.arange(len(by_clip)), [len(each) for each in by_clip])
+        if rows["is_target"].all() or not rows["is_target"].any():
+            raise SetupError(
+                "Too few files are readable to make both target and impostor trials. "
+                f"Mend or replace those left out, such as {str(min(self.unreadable))!r}."
+            )
+        return rows
+
+
+class _Gallery:
+    def __init__(
+        self,
+        enrolments: Sequence[Enrolment],
+        voiceprints: Sequence[Mapping[tuple[str, Line | None], Voiceprints]],
+    ) -> None:
+        self.voiceprints = voiceprints
+        self._enrolments = enrolments
+        self._index = {enrolment.name: index for index, enrolment in enumerate(enrolments)}
+
+    def claims(self, file: ProbeFile) -> np.ndarray:
+        """A probe's trials, with only `enrolment` and `is_target` filled in."""
+        claims = file.claims or {e.name: e.speaker == file.speaker for e in self._enrolments}
+        names = [name for name in claims if name in self._index]
+        rows = np.zeros(len(names), TRIAL)
+        rows["enrolment"] = [self._index[name] for name in names]
+        rows["is_target"] = [claims[name] for name in names]
+        return rows
