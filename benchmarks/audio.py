@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from scipy import signal
 
-from app.audio.band import detect_band
+from app.audio.band import band_of
 from app.audio.channels import check_one_voice
 from app.audio.decoding import AudioSource, read_samples, read_windows
 from app.audio.frames import scan
@@ -67,7 +67,7 @@ def band(clips, noises):
         "mu-law, then noise": lambda x: add_noise(fixed_line(x), 15, rng, noises),
     }
     for name, way in ways.items():
-        report(f"narrow, {name}", (detect_band(np.float32(way(x))) == "narrow" for x in clips))
+        report(f"narrow, {name}", (band_of(scan(np.float32(way(x)))) == "narrow" for x in clips))
 
 
 def is_ambiguous(left, right):

@@ -1,10 +1,10 @@
 """Reading a request's fields and audio, in each of the forms that they may be sent in."""
 
 import json
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Collection
 from tempfile import SpooledTemporaryFile
-from typing import Any
-from urllib.parse import parse_qsl
+from typing import Any, get_origin
+from urllib.parse import parse_qsl, urlencode
 
 from starlette.datastructures import FormData, UploadFile
 from starlette.exceptions import HTTPException
@@ -108,3 +108,29 @@ class FormRequest(Request):
                 f"The request is larger than the {self._max_bytes / 1e6:g} MB allowed. Send less "
                 "audio, or a compressed format such as FLAC or Opus."
             )
+
+
+def refuse_repeats(form: FormData, model: Any) -> None:
+    """FastAPI would keep the last value of a repeated field and drop the others unsaid."""
+    for name, field in model.model_fields.items():
+        if len(form.getlist(name)) > 1 and get_origin(field.annotation) is not list:
+            raise _repeated(name)
+
+
+def with_checked_query(request: Request, names: Collection[str]) -> Request:
+    """The rules of a form, for a route that has only a query."""
+    given: dict[str, str] = {}
+    for name, value in request.query_params.multi_items():
+        if not value:
+            continue
+        if name not in names:
+            raise InvalidRequest(f"{name[:64]!r}: This route has no such field.")
+        if name in given:
+            raise _repeated(name)
+        given[name] = value
+    request.scope["query_string"] = urlencode(given).encode()
+    return Request(request.scope, request.receive)
+
+
+def _repeated(name: str) -> InvalidRequest:
+    return InvalidRequest(f"`{name}` was sent more than once. This route takes one.")

@@ -13,7 +13,7 @@ from fastapi import WebSocket, WebSocketDisconnect, status
 from prometheus_client import Counter, Gauge
 from pydantic import TypeAdapter, ValidationError
 
-from app.api.monitoring import counted
+from app.api.monitoring import count_decision
 from app.api.problems import Problem, invalid_fields
 from app.audio.live import LiveAudio
 from app.audio.pcm import PcmFormat
@@ -191,7 +191,9 @@ class Line:
         route, call = self._socket.scope["route"].path, self.call if self._has_begun else None
         ENDED.labels(route, outcome).inc()
         if decision := call and call.decision:
-            counted("verify" if isinstance(decision, LiveVerification) else "identify", decision)
+            count_decision(
+                "verify" if isinstance(decision, LiveVerification) else "identify", decision
+            )
         facts = {
             "request_id": self._socket.state.request_id,
             "route": route,

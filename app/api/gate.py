@@ -1,22 +1,18 @@
 """The key, the permission and the load are checked before a request's body is read."""
 
 import hmac
-from collections.abc import Callable, Collection, Coroutine
+from collections.abc import Callable, Coroutine
 from dataclasses import replace
-from typing import Annotated, Any, get_origin
-from urllib.parse import urlencode
+from typing import Any
 
 from anyio import to_thread
-from fastapi import APIRouter, Depends, Request, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.routing import APIRoute
-from starlette.datastructures import FormData
 from starlette.requests import HTTPConnection
 
-from app.api.bodies import FormRequest
-from app.api.workload import Workload
-from app.errors import InvalidRequest, Unauthorized
+from app.api.bodies import FormRequest, refuse_repeats, with_checked_query
+from app.errors import Unauthorized
 from app.service.access import ADMINISTRATOR, Caller, Permission, caller_with
-from app.service.context import Service
 from app.service.overview import current_revision
 
 _MAX_FIELDS_BYTES = 1_000_000
@@ -75,56 +71,13 @@ def gated_router(
                 await admit(request)
                 if not self.body_field:
                     names = [field.alias for field in self.dependant.query_params]
-                    return await handle(_with_checked_query(request, names))
+                    return await handle(with_checked_query(request, names))
                 with_form = await read_form(request)
                 # Closes the files, which FastAPI does only once it has seen them.
                 async with with_form.form() as form:
-                    _refuse_repeats(form, self.body_field.field_info.annotation)
+                    refuse_repeats(form, self.body_field.field_info.annotation)
                     return await handle(with_form)
 
             return admit_and_handle
 
     return APIRouter(route_class=GatedRoute, tags=[tag])
-
-
-def _refuse_repeats(form: FormData, model: Any) -> None:
-    """FastAPI would keep the last value of a repeated field and drop the others unsaid."""
-    for name, field in model.model_fields.items():
-        if len(form.getlist(name)) > 1 and get_origin(field.annotation) is not list:
-            raise _repeated(name)
-
-
-def _with_checked_query(request: Request, names: Collection[str]) -> Request:
-    """The rules of a form, for a route that has only a query."""
-    given: dict[str, str] = {}
-    for name, value in request.query_params.multi_items():
-        if not value:
-            continue
-        if name not in names:
-            raise InvalidRequest(f"{name[:64]!r}: This route has no such field.")
-        if name in given:
-            raise _repeated(name)
-        given[name] = value
-    request.scope["query_string"] = urlencode(given).encode()
-    return Request(request.scope, request.receive)
-
-
-def _repeated(name: str) -> InvalidRequest:
-    return InvalidRequest(f"`{name}` was sent more than once. This route takes one.")
-
-
-async def _service(connection: HTTPConnection) -> Service:
-    return connection.state.service
-
-
-async def _workload(connection: HTTPConnection) -> Workload:
-    return connection.state.workload
-
-
-async def _caller(connection: HTTPConnection) -> Caller:
-    return connection.state.caller
-
-
-ServiceDep = Annotated[Service, Depends(_service)]
-WorkloadDep = Annotated[Workload, Depends(_workload)]
-CallerDep = Annotated[Caller, Depends(_caller)]

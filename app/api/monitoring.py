@@ -33,7 +33,7 @@ _CLIENT_LEFT = 499
 log = logging.getLogger(__name__)
 
 
-def counted(action: str, answer: Answer) -> Answer:
+def count_decision(action: str, answer: Answer) -> Answer:
     DECISIONS.labels(action, answer.model, next(iter(answer.reasons), "accepted")).inc()
     return answer
 

@@ -1,12 +1,14 @@
 """Telling telephone audio from wideband, and making wideband speech comparable with it."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import scipy.fft
 
 from app.arrays import Floats
-from app.audio.frames import Frames, scan
+from app.audio.frames import Frames
 from app.audio.spectrum import quantile
-from app.audio.speech import SAMPLE_RATE_HZ, Band, Speech, at_standard_level
+from app.audio.speech import SAMPLE_RATE_HZ, Band, Speech, at_standard_level, shared_band
 from app.features.framing import frame
 
 TELEPHONE_BAND_HZ = (300, 3400)
@@ -29,9 +31,10 @@ def as_band(speech: Speech, band: Band) -> Speech:
     return Speech(at_standard_level(telephone_filter(speech.samples)), Band.NARROW)
 
 
-def detect_band(samples: Floats) -> Band:
-    """The band of mono audio at 16 kHz."""
-    return band_of(scan(samples))
+def joined(speeches: Sequence[Speech]) -> Speech:
+    """End to end, in the band that they share."""
+    band = shared_band(speech.band for speech in speeches)
+    return Speech(np.concatenate([as_band(speech, band).samples for speech in speeches]), band)
 
 
 def band_of(frames: Frames) -> Band:

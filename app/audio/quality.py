@@ -1,6 +1,7 @@
 """How good a recording is for recognising a voice, and what would make it better."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from app.arrays import Floats
 from app.audio.frames import Frames
 from app.audio.spectrum import quantile
-from app.audio.speech import Band
+from app.audio.speech import Band, shared_band
 
 SHORT_SPEECH_S = 3.0
 NOISY_SNR_DB = 15.0
@@ -22,6 +23,13 @@ class Quality:
     snr_db: float
     clipping: float  # fraction of the speech's samples
     band: Band
+
+    @classmethod
+    def of_all(cls, parts: Sequence["Quality"]) -> "Quality":
+        seconds = [part.speech_seconds for part in parts]
+        snr_db, clipping = np.average([(p.snr_db, p.clipping) for p in parts], 0, seconds).tolist()
+        band = shared_band(part.band for part in parts)
+        return cls(round(sum(seconds), 3), round(snr_db, 1), round(clipping, 4), band)
 
     @property
     def advice(self) -> list[str]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from app.arrays import Floats
 from app.audio import quality
-from app.audio.band import as_band, band_of, telephone_filter
+from app.audio.band import band_of, joined, telephone_filter
 from app.audio.channels import check_one_voice, choose_channel
 from app.audio.decoding import AudioSource, read_windows
 from app.audio.detector import CONTEXT_FRAMES
@@ -102,17 +102,10 @@ def hear_windows(
 
 
 def join(recordings: Sequence[Recording]) -> Recording:
-    """Consecutive parts of one call or file as one. It is wide only if they all are."""
-    band = Band.WIDE if all(r.speech.band == Band.WIDE for r in recordings) else Band.NARROW
-    speech = Speech(np.concatenate([as_band(r.speech, band).samples for r in recordings]), band)
-    snr_db, clipping = np.average(
-        [(r.quality.snr_db, r.quality.clipping) for r in recordings],
-        axis=0,
-        weights=[r.speech.seconds for r in recordings],
-    )
+    """Consecutive parts of one call or file as one."""
     return Recording(
-        speech,
-        Quality(speech.seconds, round(float(snr_db), 1), round(float(clipping), 4), band),
+        joined([r.speech for r in recordings]),
+        Quality.of_all([r.quality for r in recordings]),
         _merged(segment for r in recordings for segment in r.segments),
         max(r.duration_s for r in recordings),
     )

@@ -1,5 +1,6 @@
 """The value that audio hands to the models."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -17,6 +18,11 @@ class Band(StrEnum):
 
     WIDE = "wide"
     NARROW = "narrow"
+
+
+def shared_band(bands: Iterable[Band]) -> Band:
+    """The band in which all of them can be heard: wide only if they all are."""
+    return Band.NARROW if Band.NARROW in bands else Band.WIDE
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,3 @@ def frame(samples: Floats, frame_length: int, hop_length: int) -> Floats:
     if len(samples) < frame_length:
         return np.empty((0, frame_length), samples.dtype)
     return sliding_window_view(samples, frame_length)[::hop_length]
-
-
-def preemphasise(samples: Floats, coefficient: float = 0.97) -> Floats:
-    """y[t] = x[t] - coefficient * x[t - 1], with the first sample as its own predecessor."""
-    return samples - coefficient * np.concatenate([samples[:1], samples[:-1]])

@@ -8,7 +8,8 @@ from collections.abc import Collection, Iterable, Mapping
 
 from app.audio.band import as_band
 from app.audio.speech import Band, Speech
-from app.scoring.scorer import Measurement, Scorer
+from app.scoring.measurement import Measurement
+from app.scoring.scorer import Scorer
 
 
 def measure_bands(scorer: Scorer, speech: Speech) -> dict[Band, Measurement]:

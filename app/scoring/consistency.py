@@ -13,10 +13,11 @@ from typing import NamedTuple
 import numpy as np
 
 from app.arrays import Doubles, Flags, Floats
-from app.audio.band import as_band
-from app.audio.speech import Band, Speech
+from app.audio.band import joined
+from app.audio.speech import Speech
 from app.scoring.calibration import RECORDING_SECONDS
-from app.scoring.scorer import Measurement, Probe, Scorer
+from app.scoring.measurement import Measurement
+from app.scoring.scorer import Probe, Scorer
 
 _PIECE_S = 1.5
 _MAX_PIECES = 40
@@ -70,12 +71,12 @@ def divide(scorer: Scorer, speeches: Sequence[Speech]) -> list[Division]:
 
 def _measure_pieces(scorer: Scorer, speeches: Sequence[Speech]) -> list[Measurement]:
     """An even number of equal pieces, or none if the speech is too short to judge."""
-    band = Band.WIDE if all(speech.band is Band.WIDE for speech in speeches) else Band.NARROW
-    whole = Speech(np.concatenate([as_band(speech, band).samples for speech in speeches]), band)
+    whole = joined(speeches)
     if whole.seconds < RECORDING_SECONDS[0]:
         return []
     n_pieces = min(2 * round(whole.seconds / _PIECE_S / 2), _MAX_PIECES)
-    return [scorer.measure(Speech(part, band)) for part in np.array_split(whole.samples, n_pieces)]
+    parts = np.array_split(whole.samples, n_pieces)
+    return [scorer.measure(Speech(part, whole.band)) for part in parts]
 
 
 def _likeness(scorer: Scorer, pieces: Sequence[Measurement]) -> Doubles:

@@ -17,8 +17,6 @@ from app.scoring.calibration import CALIBRATION_FILE, ENROLMENT_SECONDS, Calibra
 from app.scoring.cohort import COHORT_FILE, Cohort, normalise
 from app.scoring.measurement import Measurement
 
-__all__ = ["Measurement", "Probe", "Scorer", "Scores"]
-
 # The layout of a voiceprint: the model's vector, the cohort's mean and spread, seconds of speech.
 VECTOR = slice(None, -3)
 NORM = slice(-3, -1)

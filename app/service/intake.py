@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from app.audio import reuse
 from app.audio.packing import pack
 from app.audio.recording import Recording
-from app.audio.speech import Band
+from app.audio.speech import Band, shared_band
 from app.errors import DifferentVoice, DuplicateSample, InvalidRequest, MixedVoices
 from app.scoring.bands import measure_bands, merge
 from app.scoring.consistency import has_mixed_voices, is_different_voice
-from app.scoring.scorer import Measurement
+from app.scoring.measurement import Measurement
 from app.service.context import Service
 from app.service.listening import naming_file, require_speech
 from app.service.matching import Prober
@@ -87,5 +87,5 @@ def prober_of(service: Service, new: Sequence[NewSample]) -> Prober:
     """The new speech as a whole, under the default model."""
     model = service.model()
     totals = merge(sample.by_fingerprint[model.fingerprint] for sample in new)
-    is_wide = all(sample.recording.speech.band is Band.WIDE for sample in new)
-    return Prober(model.scorer(), Band.WIDE if is_wide else Band.NARROW, totals.__getitem__)
+    band = shared_band(sample.recording.speech.band for sample in new)
+    return Prober(model.scorer(), band, totals.__getitem__)

@@ -3,12 +3,9 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-import numpy as np
-
 from app.audio.decoding import AudioSource
 from app.audio.quality import Quality
 from app.audio.recording import Recording, hear
-from app.audio.speech import Band
 from app.errors import NoSpeech, NotEnoughSpeech, VoxprintError
 from app.service import results
 from app.settings import Settings
@@ -25,7 +22,7 @@ def hear_probe(settings: Settings, source: AudioSource, read_s: float = 0.0) -> 
     return recording
 
 
-def hear_samples(settings: Settings, sources: Sequence[AudioSource]) -> list[Recording | None]:
+def hear_enrolment(settings: Settings, sources: Sequence[AudioSource]) -> list[Recording | None]:
     """Each file of an enrolment, or None for one without speech. The files share the limits."""
     recordings: list[Recording | None] = []
     speech_left_s, audio_left_s = settings.max_enrol_seconds, settings.max_audio_minutes * 60
@@ -66,26 +63,18 @@ def require_speech(found_s: float, needed_s: float) -> None:
 
 
 def heard(recording: Recording) -> results.Heard:
-    return results.Heard(
-        speech_seconds=round(recording.speech.seconds, 3),
-        start_seconds=recording.start_seconds,
-        end_seconds=recording.end_seconds,
-        quality=results.Quality.model_validate(recording.quality),
-    )
+    return _heard(recording.quality, recording.start_seconds, recording.end_seconds)
 
 
 def heard_together(parts: Sequence[results.Heard]) -> results.Heard:
-    qualities = [part.quality for part in parts]
-    seconds = [part.speech_seconds for part in parts]
-    quality = Quality(
-        speech_seconds=round(sum(seconds), 3),
-        snr_db=round(float(np.average([q.snr_db for q in qualities], weights=seconds)), 1),
-        clipping=round(float(np.average([q.clipping for q in qualities], weights=seconds)), 4),
-        band=Band.WIDE if all(q.band is Band.WIDE for q in qualities) else Band.NARROW,
-    )
+    qualities = [Quality(**part.quality.model_dump(exclude={"advice"})) for part in parts]
+    return _heard(Quality.of_all(qualities), parts[0].start_seconds, parts[-1].end_seconds)
+
+
+def _heard(quality: Quality, start_s: float, end_s: float) -> results.Heard:
     return results.Heard(
-        speech_seconds=quality.speech_seconds,
-        start_seconds=parts[0].start_seconds,
-        end_seconds=parts[-1].end_seconds,
+        speech_seconds=round(quality.speech_seconds, 3),
+        start_seconds=start_s,
+        end_seconds=end_s,
         quality=results.Quality.model_validate(quality),
     )

@@ -11,7 +11,8 @@ from app.audio.band import as_band
 from app.audio.speech import Band, Speech
 from app.errors import Forbidden, InvalidRequest
 from app.scoring.bands import trial_band
-from app.scoring.scorer import Measurement, Probe, Scorer
+from app.scoring.measurement import Measurement
+from app.scoring.scorer import Probe, Scorer
 from app.service.access import Caller
 from app.settings import Settings
 from app.store.voiceprints import Voiceprints

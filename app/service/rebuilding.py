@@ -6,7 +6,8 @@ from app.audio.packing import unpack
 from app.audio.speech import Band
 from app.errors import EnrolmentNeeded, SpeakerNotFound
 from app.scoring.bands import measure_bands, merge
-from app.scoring.scorer import Measurement, Scorer
+from app.scoring.measurement import Measurement
+from app.scoring.scorer import Scorer
 from app.service.context import ServedModel, Service
 from app.store import samples, speakers, voiceprints
 from app.store.database import Session

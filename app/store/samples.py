@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 from sqlalchemy import bindparam, delete, select
 
 from app.audio.speech import Band
-from app.scoring.scorer import Measurement
+from app.scoring.measurement import Measurement
 from app.store.database import Session
 from app.store.tables import measurements, samples
 

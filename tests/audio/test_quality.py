@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from scipy import signal
 
-from app.audio.band import as_band, detect_band, telephone_filter
+from app.audio.band import as_band, band_of, telephone_filter
+from app.audio.frames import scan
 from app.audio.recording import hear_samples
 from app.audio.speech import Band
 from app.lab.degrade import cellular, fixed_line
@@ -35,7 +36,7 @@ WIDE = {
 @pytest.mark.parametrize("way", [*NARROW, *WIDE])
 def test_band_comes_from_the_signal(name, way):
     samples = (NARROW | WIDE)[way](voice(name)).astype(np.float32)
-    assert detect_band(samples) == (Band.NARROW if way in NARROW else Band.WIDE)
+    assert band_of(scan(samples)) == (Band.NARROW if way in NARROW else Band.WIDE)
 
 
 @pytest.mark.parametrize("n_samples", [1, 1792, 1793, 9000])

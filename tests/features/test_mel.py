@@ -2,7 +2,7 @@ import kaldi_native_fbank as knf
 import numpy as np
 import pytest
 
-from app.features.framing import frame, preemphasise
+from app.features.framing import frame
 from app.features.mel import MelOptions, log_mel, mel_cepstra
 
 
@@ -57,7 +57,6 @@ def test_silence_is_finite():
     assert np.isfinite(log_mel(np.zeros(1600, np.float32))).all()
 
 
-def test_framing_and_preemphasis_by_hand():
+def test_framing_by_hand():
     samples = np.arange(1, 7, dtype=np.float32)
     assert frame(samples, 3, 2).tolist() == [[1, 2, 3], [3, 4, 5]]
-    assert preemphasise(samples[:3], 0.5).tolist() == [0.5, 1.5, 2]

@@ -6,7 +6,8 @@ from app.audio.speech import Band
 from app.errors import SetupError
 from app.scoring.bands import merge, trial_band
 from app.scoring.cohort import Cohort
-from app.scoring.scorer import Measurement, Scorer
+from app.scoring.measurement import Measurement
+from app.scoring.scorer import Scorer
 from tests.scoring.toys import Cosine, Manhattan, measurement, toy_scorer
 
 

@@ -5,7 +5,8 @@ import numpy as np
 from app.audio.speech import Band
 from app.scoring.calibration import ENROLMENT_SECONDS, PROBE_SECONDS, BandTables, Calibration
 from app.scoring.cohort import Cohort
-from app.scoring.scorer import Measurement, Scorer
+from app.scoring.measurement import Measurement
+from app.scoring.scorer import Scorer
 
 
 class Cosine:

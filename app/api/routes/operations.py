@@ -7,9 +7,10 @@ from fastapi import APIRouter, Form, Query, Response
 from prometheus_client import CONTENT_TYPE_LATEST
 from pydantic import Field
 
+from app.api.dependencies import CallerDep, ServiceDep
 from app.api.fields import Identifier
 from app.api.forms import KeyForm
-from app.api.gate import CallerDep, ServiceDep, gated_router
+from app.api.gate import gated_router
 from app.api.monitoring import exposition
 from app.service import access, overview
 from app.service.results import AuditPage, Result

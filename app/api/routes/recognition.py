@@ -4,6 +4,7 @@ from typing import Annotated
 
 from fastapi import Header
 
+from app.api.dependencies import CallerDep, ServiceDep, WorkloadDep
 from app.api.forms import (
     MULTIPART,
     AnalysisForm,
@@ -11,8 +12,8 @@ from app.api.forms import (
     IdentificationForm,
     VerificationForm,
 )
-from app.api.gate import CallerDep, ServiceDep, WorkloadDep, gated_router
-from app.api.monitoring import counted
+from app.api.gate import gated_router
+from app.api.monitoring import count_decision
 from app.service import identification, timeline, verification
 from app.service.access import Permission
 from app.service.analysis import Analysis, analyse
@@ -46,7 +47,7 @@ async def verify(
     answer = await workload.run(
         verification.verify, service, caller, form.speaker_id, source, terms
     )
-    return counted("verify", answer)
+    return count_decision("verify", answer)
 
 
 @verifying.post("/compare")
@@ -59,7 +60,7 @@ async def compare(
     """Are two recordings of one person? No voice is stored. `quality` describes the second."""
     sources = [form.source(file) for file in form.audio]
     answer = await workload.run(verification.compare, service, caller, sources, form.terms())
-    return counted("compare", answer)
+    return count_decision("compare", answer)
 
 
 @identifying.post("/identify")
@@ -77,7 +78,7 @@ async def identify(
         answer = await workload.run(identification.identify, *request)
     else:
         answer = await workload.run(timeline.identify_by_window, *request, form.window_seconds)
-    return counted("identify", answer)
+    return count_decision("identify", answer)
 
 
 @analysing.post("/analyze")

@@ -8,13 +8,14 @@ from fastapi import Form, Query, Request
 from fastapi.responses import StreamingResponse
 from pydantic import TypeAdapter
 
+from app.api.dependencies import CallerDep, ServiceDep, WorkloadDep
 from app.api.fields import Identifier, Label
 from app.api.forms import MULTIPART, ChangeForm, EnrolmentForm, SampleForm
-from app.api.gate import CallerDep, ServiceDep, WorkloadDep, gated_router
+from app.api.gate import gated_router
 from app.errors import InvalidRequest
 from app.service import directory, enrolment, erasure, export
 from app.service.access import Permission
-from app.service.listening import hear_samples
+from app.service.listening import hear_enrolment
 from app.service.results import Enrolment, Speaker, SpeakerPage
 
 enrolling = gated_router("Speakers", Permission.ENROL, audio=True)
@@ -39,7 +40,7 @@ async def enrol_speaker(
         speaker = enrolment.new_speaker(
             service, caller, form.speaker_id, form.details(), form.force
         )
-        recordings = hear_samples(service.settings, [form.source(file) for file in form.audio])
+        recordings = hear_enrolment(service.settings, [form.source(file) for file in form.audio])
         revision = request.state.began_at_revision
         return enrolment.enrol(
             service, caller, speaker, recordings, force=form.force, began_at_revision=revision
@@ -61,7 +62,7 @@ async def add_samples(
 
     def add() -> Enrolment:
         speaker = directory.find_speaker(service, caller, speaker_id)
-        recordings = hear_samples(service.settings, [form.source(file) for file in form.audio])
+        recordings = hear_enrolment(service.settings, [form.source(file) for file in form.audio])
         revision = request.state.began_at_revision
         return enrolment.add_samples(
             service, caller, speaker, recordings, force=form.force, began_at_revision=revision

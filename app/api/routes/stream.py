@@ -8,9 +8,10 @@ from fastapi import APIRouter, WebSocket
 from pydantic import Field, TypeAdapter, ValidationError
 
 from app.api.calls import Line, parsed
+from app.api.dependencies import CallerDep, ServiceDep
 from app.api.fields import Identifier, Label
 from app.api.forms import Details, Form
-from app.api.gate import CallerDep, ServiceDep, authenticate, gated_router
+from app.api.gate import authenticate, gated_router
 from app.api.problems import invalid_fields
 from app.audio.pcm import Encoding, PcmFormat
 from app.errors import Forbidden

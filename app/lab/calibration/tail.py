@@ -11,7 +11,8 @@ from app.lab.corpus import Speaker
 from app.lab.material import read_takes, spread
 from app.lab.parallel import parallel_map
 from app.scoring.calibration import ANCHOR_RATE, Calibration, Tail
-from app.scoring.scorer import Measurement, Scorer
+from app.scoring.measurement import Measurement
+from app.scoring.scorer import Scorer
 
 RATES = np.array([0.999, 0.9, 0.5, 0.2, 0.1, 0.03, 0.01, 0.003, *np.logspace(-3, -15, 13)])
 

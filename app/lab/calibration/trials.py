@@ -8,7 +8,7 @@ from operator import add
 import numpy as np
 
 from app.arrays import Floats
-from app.audio.band import as_band
+from app.audio.band import as_band, joined
 from app.audio.recording import speech_in
 from app.audio.speech import Band, Speech
 from app.lab import degrade
@@ -16,7 +16,8 @@ from app.lab.corpus import Speaker
 from app.lab.material import Take, excerpt, read_takes, spread
 from app.lab.parallel import parallel_map
 from app.scoring.calibration import ENROLMENT_SECONDS, PROBE_SECONDS, RECORDING_SECONDS, Calibration
-from app.scoring.scorer import Measurement, Scorer
+from app.scoring.measurement import Measurement
+from app.scoring.scorer import Scorer
 
 _NOISE_SNR_DB = 10.0
 _MAX_PROBE_FILES = 8
@@ -162,7 +163,7 @@ def _cut(scorer: Scorer, speeches: Sequence[Speech], lengths_s: Sequence[float])
     """
     if not speeches:
         return []
-    speech = Speech(np.concatenate([each.samples for each in speeches]), speeches[0].band)
+    speech = joined(speeches)
     cuts, whole = [], None
     for index, seconds in enumerate(lengths_s):
         if seconds >= speech.seconds:

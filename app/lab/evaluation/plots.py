@@ -32,12 +32,12 @@ def draw_det(axes: Axes, curves: Mapping[str, Trials], title: str) -> None:
     axes.set_yticks(ticks, labels)
     limits = (ticks[0], ticks[-1])
     axes.set(xlim=limits, ylim=limits, xlabel="False accepts (%)", ylabel="Misses (%)")
-    axes.set(aspect="equal", title=plain(title))
+    axes.set(aspect="equal", title=literal(title))
     axes.tick_params(labelsize=8)
     axes.grid(alpha=0.3)
     axes.legend(
         [line for line, _ in lines],
-        [f"{plain(name)}: EER {eer:.1%}" for name, (_, eer) in zip(curves, lines, strict=True)],
+        [f"{literal(name)}: EER {eer:.1%}" for name, (_, eer) in zip(curves, lines, strict=True)],
         fontsize=8,
         loc="upper right",
     )
@@ -54,7 +54,7 @@ def draw_histograms(axes: Axes, trials: Trials, title: str) -> None:
     if trials.calibration:
         threshold = float(np.median(trials.rows["threshold"]))
         axes.axvline(threshold, color="0.2", linestyle="--", linewidth=1, label="Median threshold")
-    axes.set(title=plain(title), xlabel="Score", yticks=[])
+    axes.set(title=literal(title), xlabel="Score", yticks=[])
     axes.legend(fontsize=8)
 
 
@@ -70,6 +70,6 @@ def as_png(figure: Figure) -> bytes:
     return png.getvalue()
 
 
-def plain(text: str) -> str:
+def literal(text: str) -> str:
     """Matplotlib would read text between dollar signs as a formula."""
     return text.replace("$", r"\$")

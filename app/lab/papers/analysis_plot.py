@@ -5,13 +5,13 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from app.lab.evaluation.plots import plain
+from app.lab.evaluation.plots import literal
 from app.service.analysis import Analysis, Hurst, PhaseSpace
 
 
 def analysis_figure(analysis: Analysis, title: str) -> Figure:
     figure = Figure((12, 8), dpi=100, layout="constrained")
-    figure.suptitle(plain(title))
+    figure.suptitle(literal(title))
     axes = figure.subplot_mosaic("AAAA;BBBB;CDEF", height_ratios=[2, 3, 4])
     axes["A"].sharex(axes["B"])
     draw_over_time(axes["A"], axes["B"], analysis)

@@ -9,15 +9,15 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from app.arrays import Doubles
+from app.audio.band import joined
 from app.audio.decoding import AudioSource
-from app.audio.speech import Speech
 from app.lab.corpus import Speaker
 from app.lab.evaluation import plots
 from app.lab.evaluation.summary import resampled_copies
 from app.lab.evaluation.variants import Variant
 from app.lab.papers.analysis_plot import draw_over_time
 from app.lab.papers.findings import CLAIM_HEADINGS, Findings, cpu_ms, verdict
-from app.lab.papers.words import Take, hear_words
+from app.lab.papers.words import Word, hear_words
 from app.lab.parallel import parallel_map
 from app.lab.table import Table
 from app.models.gaussian import GaussianModel
@@ -79,7 +79,7 @@ def rerun(speakers: Sequence[Speaker], seed: int) -> Findings:
     )
 
 
-def _identify(takes: Sequence[Take], n_cepstra: int, fractal: bool, seed: int) -> list[Doubles]:
+def _identify(takes: Sequence[Word], n_cepstra: int, fractal: bool, seed: int) -> list[Doubles]:
     """Under each protocol, 1 for each test that goes to its own speaker and 0 otherwise.
 
     The paper has no background. Ours only steadies a covariance, and is the pooled enrolment.
@@ -88,7 +88,8 @@ def _identify(takes: Sequence[Take], n_cepstra: int, fractal: bool, seed: int) -
         GaussianModel, RECIPE | {"n_cepstra": n_cepstra, "fractal_dimension": fractal}
     )
     enrolment = [take for take in takes if take.enrols]
-    model: Model = variant.fit([[_joined(enrolment[:: len(enrolment) // 200 + 1])]], seed)
+    pooled = joined([take.speech for take in enrolment[:: len(enrolment) // 200 + 1]])
+    model: Model = variant.fit([[pooled]], seed)
     band = takes[0].speech.band
     # By word, with None for all of them, and then by speaker.
     sums: dict[str | None, dict[str, np.ndarray]] = {}
@@ -102,7 +103,7 @@ def _identify(takes: Sequence[Take], n_cepstra: int, fractal: bool, seed: int) -
         for word, known in sums.items()
     }
 
-    def is_right(take: Take) -> list[bool]:
+    def is_right(take: Word) -> list[bool]:
         probe = model.probe(model.measure(take.speech), band)
         return [
             list(sums[word])[model.score(probe, voiceprints[word]).argmax()] == take.speaker
@@ -112,11 +113,7 @@ def _identify(takes: Sequence[Take], n_cepstra: int, fractal: bool, seed: int) -
     return list(np.array([is_right(take) for take in takes if not take.enrols], float).T)
 
 
-def _joined(takes: Sequence[Take]) -> Speech:
-    return Speech(np.concatenate([take.speech.samples for take in takes]), takes[0].speech.band)
-
-
-def _point(without: Doubles, with_fractal: Doubles, tests: Sequence[Take], seed: int) -> Point:
+def _point(without: Doubles, with_fractal: Doubles, tests: Sequence[Word], seed: int) -> Point:
     names, speakers = np.unique([take.speaker for take in tests], return_inverse=True)
     weights = resampled_copies(len(names), seed)[:, speakers]
     gains = weights @ (with_fractal - without) / weights.sum(axis=1)
@@ -125,8 +122,8 @@ def _point(without: Doubles, with_fractal: Doubles, tests: Sequence[Take], seed:
     )
 
 
-def _times_ms(takes: Sequence[Take]) -> dict[str, float]:
-    speech = _joined(takes[:_TIMED_TAKES])
+def _times_ms(takes: Sequence[Word]) -> dict[str, float]:
+    speech = joined([take.speech for take in takes[:_TIMED_TAKES]])
 
     def per_window(fractal: bool) -> float:
         parameters = GaussianModel.parse(RECIPE | {"fractal_dimension": fractal})
@@ -137,7 +134,7 @@ def _times_ms(takes: Sequence[Take]) -> dict[str, float]:
     return {"cepstra_ms": cepstra_ms, "fractal_ms": per_window(True) - cepstra_ms}
 
 
-def _accuracy_table(curves: Curves, tests: Sequence[Take]) -> Table:
+def _accuracy_table(curves: Curves, tests: Sequence[Word]) -> Table:
     return Table(
         f"{PAPER}, Figure 3: words given to the right speaker, in percent",
         f"{len(tests)} words from {len({take.speaker for take in tests})} speakers. "

@@ -5,10 +5,9 @@ from dataclasses import replace
 from itertools import groupby, product
 from pathlib import Path
 
-import numpy as np
 from matplotlib.figure import Figure
 
-from app.audio.band import as_band
+from app.audio.band import as_band, joined
 from app.audio.speech import Band, Speech
 from app.lab.corpus import Speaker
 from app.lab.evaluation import plots
@@ -99,8 +98,7 @@ def _with_long_probes(plan: Plan) -> Plan:
 def _a_minute_of(speakers: Sequence[Speaker]) -> Speech:
     paths = [path for speaker in speakers for path in speaker.files]
     takes = read_takes(paths, PAPER_TRAINING_S, PAPER_TRAINING_S)
-    samples = np.concatenate([as_band(take.speech, Band.NARROW).samples for take in takes])
-    return Speech(samples, Band.NARROW)
+    return joined([as_band(take.speech, Band.NARROW) for take in takes])
 
 
 def _costs(model: Model, speech: Speech) -> dict[str, float]:

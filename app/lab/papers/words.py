@@ -28,7 +28,9 @@ logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Take:
+class Word:
+    """One take of one word."""
+
     path: Path
     speaker: str
     word: str
@@ -59,7 +61,7 @@ def read_words(root: Path) -> list[Speaker]:
     return spread(speakers, N_SPEAKERS)
 
 
-def hear_words(speakers: Sequence[Speaker]) -> list[Take]:
+def hear_words(speakers: Sequence[Speaker]) -> list[Word]:
     """Every enrolment take, and the tests of words that their speaker has enrolled.
 
     One word says too little about its band, so all are taken in the band that most are found in.
@@ -78,7 +80,7 @@ def hear_words(speakers: Sequence[Speaker]) -> list[Take]:
     return [replace(t, speech=as_band(Speech(t.speech.samples, Band.WIDE), band)) for t in takes]
 
 
-def _hear(speaker: Speaker, path: Path) -> Take | None:
+def _hear(speaker: Speaker, path: Path) -> Word | None:
     """The speech is not yet filtered to its band. If none is found, the whole clip stands in."""
     try:
         samples = read_samples(path)
@@ -96,7 +98,7 @@ def _hear(speaker: Speaker, path: Path) -> Take | None:
             Speech(at_standard_level(spoken), recording.speech.band),
             recording.speech.seconds,
         )
-    return Take(path, speaker.name, _word(path), path in speaker.enrolment, speech, detected_s)
+    return Word(path, speaker.name, _word(path), path in speaker.enrolment, speech, detected_s)
 
 
 def _word(path: Path) -> str:

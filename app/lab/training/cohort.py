@@ -16,7 +16,8 @@ from app.lab.parallel import parallel_map
 from app.models.protocol import Model
 from app.scoring.bands import measure_bands, merge
 from app.scoring.cohort import Cohort
-from app.scoring.scorer import Measurement, Scorer
+from app.scoring.measurement import Measurement
+from app.scoring.scorer import Scorer
 
 MIN_COHORT_SPEAKERS = 10
 

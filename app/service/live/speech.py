@@ -8,8 +8,9 @@ from operator import add
 
 from app.audio.band import as_band
 from app.audio.recording import Recording, join
-from app.audio.speech import Band
-from app.scoring.scorer import Measurement, Scorer
+from app.audio.speech import Band, shared_band
+from app.scoring.measurement import Measurement
+from app.scoring.scorer import Scorer
 from app.service.listening import heard, heard_together
 from app.service.matching import Prober
 from app.service.results import Heard
@@ -39,8 +40,8 @@ class Stretch:
         def measure(band: Band) -> Measurement:
             return reduce(add, (second.measurement(scorer, band) for second in self.seconds))
 
-        is_wide = all(second.recording.speech.band is Band.WIDE for second in self.seconds)
-        return Prober(scorer, Band.WIDE if is_wide else Band.NARROW, measure)
+        band = shared_band(second.recording.speech.band for second in self.seconds)
+        return Prober(scorer, band, measure)
 
     def heard(self) -> Heard:
         return heard_together([second.heard for second in self.seconds])
