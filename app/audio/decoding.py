@@ -49,20 +49,16 @@ class Resampler:
         return self._stream.resample_chunk(np.ascontiguousarray(samples.T), is_last).T
 
 
-def read_samples(path: Path | str) -> Floats:
-    """A whole file as mono at 16 kHz. Of several channels it takes the loudest."""
-    with Path(path).open("rb") as file:
-        return read_all(file)
-
-
-def read_all(file: BinaryIO) -> Floats:
-    """`read_samples` for an open file."""
+def read_channels(file: BinaryIO) -> Floats:
+    """A whole file as (n_channels, n) samples at 16 kHz."""
     pieces = list(_decode(AudioSource(file), math.inf))
-    if not pieces:
-        return np.zeros(0, np.float32)
-    channels = np.concatenate(pieces, axis=1)
-    loudest = channels.var(axis=1).argmax() if len(channels) > 1 and channels.size else 0
-    return np.ascontiguousarray(channels[loudest])
+    return np.concatenate(pieces, axis=1) if pieces else np.zeros((1, 0), np.float32)
+
+
+def read_samples(path: Path | str) -> Floats:
+    """The first channel of a whole file."""
+    with Path(path).open("rb") as file:
+        return read_channels(file)[0]
 
 
 def read_windows(source: AudioSource, window_s: float, max_duration_s: float) -> Iterator[Floats]:

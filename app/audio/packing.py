@@ -5,7 +5,7 @@ import io
 import av
 import numpy as np
 
-from app.audio.decoding import read_all
+from app.audio.decoding import read_channels
 from app.audio.speech import FULL_SCALE, SAMPLE_RATE_HZ, Band, Speech
 
 
@@ -22,4 +22,4 @@ def pack(speech: Speech) -> bytes:
 
 
 def unpack(data: bytes, band: Band) -> Speech:
-    return Speech(read_all(io.BytesIO(data)), band)
+    return Speech(read_channels(io.BytesIO(data))[0], band)

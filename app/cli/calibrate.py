@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from app.cli.options import Models, Noise, Seed
+from app.cli.options import Channel, Models, Noise, Seed
 from app.cli.printing import print_tables
 from app.errors import InvalidRequest
 
@@ -20,6 +20,7 @@ def calibrate(
         Path | None, typer.Argument(help="One folder per speaker, each from two occasions.")
     ] = None,
     model: Models = None,
+    channel: Channel = None,
     noise: Noise = None,
     seed: Seed = 0,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Report, but save nothing.")] = False,
@@ -42,7 +43,7 @@ def calibrate(
         _save(settings, {scorer.fingerprint: None for scorer in scorers.values()})
         typer.echo(f"Back to the original calibration: {', '.join(scorers)}.")
         return
-    refitted = _refit(scorers, corpus, noise, seed, settings)
+    refitted = _refit(scorers, corpus, channel, noise, seed, settings)
     if dry_run:
         typer.echo("Nothing was saved.")
         return
@@ -66,7 +67,12 @@ def current_scorer(name: str, settings: "Settings") -> "Scorer":
 
 
 def _refit(
-    scorers: dict[str, "Scorer"], corpus: Path, noise: Path | None, seed: int, settings: "Settings"
+    scorers: dict[str, "Scorer"],
+    corpus: Path,
+    channel: int | None,
+    noise: Path | None,
+    seed: int,
+    settings: "Settings",
 ) -> dict[str, str | None]:
     """Print each model's report, and return its new calibration by fingerprint."""
     from app.lab.calibration.fitting import fit_calibration
@@ -76,7 +82,7 @@ def _refit(
     from app.models.registry import find_model
     from app.scoring.scorer import Scorer
 
-    speakers, noises = read_corpus(corpus), read_noises(noise) if noise else ()
+    speakers, noises = read_corpus(corpus, channel), read_noises(noise) if noise else ()
     refitted: dict[str, str | None] = {}
     for name, current in scorers.items():
         # Starting from the folder's calibration keeps earlier runs from leaving their mark.

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from app.cli.calibrate import current_scorer
-from app.cli.options import Models, Seed, in_panel, parse_overrides
+from app.cli.options import Channel, Models, Seed, in_panel, parse_overrides
 from app.cli.outputs import check_writable
 from app.cli.printing import print_tables
 from app.errors import InvalidRequest
@@ -27,16 +27,17 @@ def evaluate(
         Path | None,
         typer.Option(exists=True, dir_okay=False, help="A VoxCeleb-style list of pairs of files."),
     ] = None,
+    channel: Channel = None,
     seed: Seed = 0,
     seconds: Annotated[
         list[float] | None,
         in_panel(_AUDIO, "Probe length; repeatable. Default: whole files.", min=0.1, max=3600),
     ] = None,
-    channel: Annotated[
+    line: Annotated[
         Line | None, in_panel(_AUDIO, "Send probes through a G.711 or a GSM telephone line.")
     ] = None,
     both_sides: Annotated[
-        bool, in_panel(_AUDIO, "Send enrolments through --channel too.", "--both-sides")
+        bool, in_panel(_AUDIO, "Send enrolments through --line too.", "--both-sides")
     ] = False,
     snr: Annotated[
         float | None, in_panel(_AUDIO, "Add noise to probes at this SNR, in dB.", min=-30, max=90)
@@ -70,21 +71,21 @@ def evaluate(
     from app.lab.evaluation.variants import choose_variants, fit_as_in_paper, separate_background
     from app.settings import load_settings
 
-    conditions = _conditions(seconds, channel, both_sides, 10 if noise and snr is None else snr)
+    conditions = _conditions(seconds, line, both_sides, 10 if noise and snr is None else snr)
     check_writable(report)
     check_writable(scores)
     settings = load_settings()
-    speakers = read_corpus(corpus) if not trials or background else []
+    speakers = read_corpus(corpus, channel) if not trials or background else []
     description = f"{typer.format_filename(corpus)}: {conditions[0].treatment}. Seed {seed}."
 
     if recipe == "paper" or overrides or background:
         if trials and not background:
             raise InvalidRequest("A trial list has no speakers to spare: give --background too.")
         variants = choose_variants(model, settings, recipe, parse_overrides(overrides or []))
-        speakers, others = separate_background(speakers, background)
+        speakers, others = separate_background(speakers, background, channel)
         plan = read_trial_list(trials, corpus) if trials else plan_of(speakers)
         if recipe == "paper":
-            scorers = fit_as_in_paper(variants, others, channel, seed)
+            scorers = fit_as_in_paper(variants, others, line, seed)
         else:
             scorers = {name: each.fit_as_shipped(others, seed) for name, each in variants.items()}
         changes = ", ".join([f"Recipe {recipe}", *(overrides or [])])
@@ -95,7 +96,7 @@ def evaluate(
         scorers = {name: current_scorer(name, settings) for name in model or settings.models}
 
     experiment = Experiment(
-        scorers, conditions, settings, read_noises(noise) if noise else (), seed
+        scorers, conditions, settings, read_noises(noise) if noise else (), seed, channel
     )
     scored = experiment.run(plan)
     results = [summarise(*key, each, experiment) for key, each in scored.items()]
@@ -118,6 +119,6 @@ def _conditions(
     seconds: list[float] | None, line: Line | None, both_sides: bool, snr_db: float | None
 ) -> list[Condition]:
     if both_sides and not line:
-        raise InvalidRequest("--both-sides needs a line: add --channel fixed or cellular.")
+        raise InvalidRequest("--both-sides needs a line: add --line fixed or cellular.")
     lengths: list[float | None] = list(dict.fromkeys(seconds)) if seconds else [None]
     return [Condition(length, line, both_sides, snr_db) for length in lengths]

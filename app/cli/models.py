@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from app.cli.options import Noise, Seed
+from app.cli.options import Channel, Noise, Seed
 from app.cli.printing import print_tables
 from app.errors import SetupError
 from app.lab.table import Table
@@ -59,6 +59,7 @@ def add(
         bool, typer.Option(help="Run it in eight bits, if its embeddings stay nearly the same.")
     ] = True,
     replace: Annotated[bool, typer.Option("--replace", help="Even if the name is taken.")] = False,
+    channel: Channel = None,
     noise: Noise = None,
     seed: Seed = 0,
 ) -> None:
@@ -76,7 +77,14 @@ def add(
         raise SetupError(f"There is a model named {name}. Choose another name, or add --replace.")
     noises = read_noises(noise) if noise else ()
     added = add_network(
-        source, calibrate, destination, file=file, quantise=quantise, noises=noises, seed=seed
+        source,
+        calibrate,
+        destination,
+        file=file,
+        channel=channel,
+        quantise=quantise,
+        noises=noises,
+        seed=seed,
     )
     print_tables([error_rate_table(name, added.calibration)])
     if added.agreement is None:

@@ -8,6 +8,9 @@ import typer
 
 from app.errors import InvalidRequest
 
+Channel = Annotated[
+    int | None, typer.Option(min=0, help="The speaker's channel in two-channel calls, from 0.")
+]
 Models = Annotated[
     list[str] | None, typer.Option(help="Repeatable. Default: those of VOXPRINT_MODELS.")
 ]

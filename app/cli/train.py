@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from app.cli.options import Noise, Seed, parse_overrides
+from app.cli.options import Channel, Noise, Seed, parse_overrides
 from app.cli.printing import print_tables
 from app.errors import InvalidRequest
 
@@ -24,6 +24,7 @@ def train(
         Path | None,
         typer.Option(help="Other speakers, to set thresholds on. Default: a part of the corpus."),
     ] = None,
+    channel: Channel = None,
     noise: Noise = None,
     recipe: Annotated[
         Literal["tuned", "paper"], typer.Option(help="Our parameters, or exactly the paper's.")
@@ -50,7 +51,7 @@ def train(
     parameters = parameters_for(model, recipe, parse_overrides(overrides or []), steps)
     destination = output or folder_for(name or model, load_settings().data_dir)
     training = Training(
-        model, corpus, calibrate, read_noises(noise) if noise else (), seed, parameters
+        model, corpus, calibrate, read_noises(noise) if noise else (), seed, parameters, channel
     )
     calibration = training.run(destination)
     print_tables([error_rate_table(destination.name, calibration)])

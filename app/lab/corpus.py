@@ -26,9 +26,11 @@ class Speaker:
     files: tuple[Path, ...]
     enrolment: tuple[Path, ...]
     probes: tuple[Path, ...]
+    #: The channel that holds their voice, in files that have several.
+    channel: int | None = None
 
 
-def read_corpus(root: Path) -> list[Speaker]:
+def read_corpus(root: Path, channel: int | None = None) -> list[Speaker]:
     """Every speaker under `root` who has audio, sorted by name."""
     if not root.is_dir():
         raise SetupError(f"{root} is not a folder. Give a corpus: one folder per speaker.")
@@ -45,7 +47,7 @@ def read_corpus(root: Path) -> list[Speaker]:
         )
     sexes = read_sexes(root, [folder.name for folder in folders])
     speakers = [
-        Speaker(folder.name, sexes.get(folder.name), tuple(files), *_split(folder, files))
+        Speaker(folder.name, sexes.get(folder.name), tuple(files), *_split(folder, files), channel)
         for folder, files in folders.items()
     ]
     return sorted(speakers, key=lambda speaker: speaker.name)

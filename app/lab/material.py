@@ -9,10 +9,12 @@ from typing import TypeVar
 import numpy as np
 
 from app.arrays import Floats
-from app.audio.decoding import read_samples
+from app.audio.channels import choose_channel
+from app.audio.decoding import read_channels
+from app.audio.frames import scan
 from app.audio.recording import hear_samples
 from app.audio.speech import SAMPLE_RATE_HZ, Speech, at_standard_level
-from app.errors import VoxprintError
+from app.errors import AmbiguousChannels, NoSpeech, SetupError, VoxprintError
 from app.lab import degrade
 
 Item = TypeVar("Item")
@@ -31,16 +33,39 @@ class Take:
     speech: Speech
 
 
-def read_takes(paths: Iterable[Path], file_s: float, total_s: float) -> Iterator[Take]:
+def read_voice(path: Path, channel: int | None) -> Floats | None:
+    """A corpus file as mono samples. One that cannot be read is reported, and gives None.
+
+    Of several channels it takes `channel`, or else the one that the service would.
+    """
+    try:
+        with path.open("rb") as file:
+            channels = read_channels(file)
+    except (VoxprintError, OSError) as error:
+        _leave_out(path, error)
+        return None
+    if len(channels) == 1:
+        return channels[0]
+    if channel is None:
+        channel = _clearest(path, channels)
+    if channel >= len(channels):
+        raise SetupError(f"{str(path)!r} has {len(channels)} channels, numbered from 0.")
+    return channels[channel].copy()
+
+
+def read_takes(
+    paths: Iterable[Path], channel: int | None, file_s: float, total_s: float
+) -> Iterator[Take]:
     """Up to `file_s` of each file's speech, until there is `total_s`. Bad files are reported."""
     for path in paths:
         if total_s < _MARGIN_S:
             return
+        if (samples := read_voice(path, channel)) is None:
+            continue
         try:
-            samples = read_samples(path)
             recording = hear_samples(samples)
-        except (VoxprintError, OSError) as error:
-            logger.warning("Left out %r. %s", str(path), error)
+        except NoSpeech as error:
+            _leave_out(path, error)
             continue
         speech = excerpt(recording.speech, 0, min(file_s, total_s))
         total_s -= speech.seconds
@@ -68,6 +93,23 @@ def spread(items: Sequence[Item], count: int) -> list[Item]:
     """At most `count` items, evenly spaced."""
     positions = np.linspace(0, len(items) - 1, min(count, len(items)))
     return [items[round(position)] for position in positions]
+
+
+def _clearest(path: Path, channels: Floats) -> int:
+    scanned = [scan(samples) for samples in channels]
+    try:
+        chosen = choose_channel(scanned)
+    except AmbiguousChannels:
+        # Not left out like a bad file: most of the corpus will be the same.
+        raise SetupError(
+            f"{str(path)!r} has different people on different channels, as a call recording does. "
+            "Say which is the speaker's, with --channel 0 or --channel 1."
+        ) from None
+    return [frames is chosen for frames in scanned].index(True)
+
+
+def _leave_out(path: Path, error: Exception) -> None:
+    logger.warning("Left out %r. %s", str(path), error)
 
 
 def _time_after(speech_s: float, segments: Sequence[tuple[float, float]]) -> float:

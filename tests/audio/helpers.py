@@ -8,7 +8,7 @@ import numpy as np
 import soundfile
 import soxr
 
-from app.audio.decoding import AudioSource, read_all
+from app.audio.decoding import AudioSource, read_channels
 from app.audio.recording import hear
 from tests.real_speech import ROOT
 
@@ -52,7 +52,7 @@ def encoded(samples, format, codec, bit_rate=32_000, rate=RATE, **options):
 
 
 def decoded(data):
-    return read_all(io.BytesIO(data))
+    return read_channels(io.BytesIO(data))[0]
 
 
 def heard(data, max_speech_s=60, max_duration_s=3600, **fields):

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import soundfile
 
 from app.errors import VoxprintError
 from app.lab.metrics import equal_error_rate
@@ -14,7 +15,7 @@ from app.scoring.scorer import Scorer
 from app.settings import Settings
 from app.store.calibrations import save_calibration
 from app.store.database import open_database
-from tests.lab.corpora import VOICES, in_sessions, run, three_speakers, write
+from tests.lab.corpora import VOICES, example, in_sessions, run, three_speakers, write
 from tests.real_speech import READERS, needs_real_speech
 from tests.serving import VOXPRINT
 
@@ -98,7 +99,7 @@ def test_the_csv_gives_back_the_error_rate(corpus):
 def test_lines_make_trials_narrow_and_each_differs(corpus):
     seen = set()
     for options in (["fixed"], ["cellular"], ["cellular", "--both-sides"]):
-        rows = trial_rows(corpus, "--channel", *options)
+        rows = trial_rows(corpus, "--line", *options)
         assert {row["band"] for row in rows} == {"narrow"}
         seen.add(rows[0]["score"])
     assert len(seen) == 3
@@ -152,7 +153,7 @@ def test_names_stay_text_and_the_report_loads_nothing(corpus):
     ("options", "message"),
     [
         (["--model", "nope"], "no model named 'nope'"),
-        (["--both-sides"], "add --channel"),
+        (["--both-sides"], "add --line"),
         (["--report", "corpus"], "is a folder"),
         (["--scores", "corpus/john/enrol.wav/s.csv"], "Cannot make the folder"),
         (["--model", "neural", "--recipe", "paper"], "cannot refit a network"),
@@ -188,3 +189,25 @@ def test_real_readers_are_told_apart(tmp_path):
         (tmp_path / folder.name).symlink_to(folder)
     (result,) = evaluated(tmp_path, "--seconds", 5)
     assert result["intervals"]["eer"][0] <= result["eer"] < 0.15
+
+
+def test_two_channel_calls_need_a_channel_and_then_score_as_mono(corpus):
+    as_mono = scores(corpus)
+    for voice, other in zip(VOICES, VOICES[1:] + VOICES[:1], strict=True):
+        for path in (corpus / voice).glob("probe*"):
+            caller = soundfile.read(path)[0]
+            agent = np.resize(soundfile.read(example(other, 1))[0], len(caller))
+            write(path, np.column_stack([agent, caller]))
+    with pytest.raises(VoxprintError, match="--channel 0 or --channel 1"):
+        scores(corpus)
+    with pytest.raises(VoxprintError, match="has 2 channels"):
+        scores(corpus, "--channel", 2)
+    assert scores(corpus, "--channel", 1) == as_mono
+
+
+def test_ordinary_stereo_scores_as_mono(corpus):
+    as_mono = scores(corpus)
+    for path in corpus.glob("*/*.wav"):
+        samples = soundfile.read(path)[0]
+        write(path, np.column_stack([0 * samples, samples]))
+    assert scores(corpus) == as_mono

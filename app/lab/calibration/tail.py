@@ -61,7 +61,7 @@ def background_scores(scorer: Scorer, speakers: Sequence[Speaker]) -> Floats:
     scorer = scorer.with_calibration(Calibration.neutral())
 
     def measure(speaker: Speaker) -> list[Measurement]:
-        takes = read_takes(speaker.files[:1], _CLIP_S, _CLIP_S)
+        takes = read_takes(speaker.files[:1], speaker.channel, _CLIP_S, _CLIP_S)
         return [scorer.measure(take.speech) for take in takes]
 
     measured = [m for each in parallel_map(measure, speakers, "Measuring strangers") for m in each]

@@ -144,9 +144,9 @@ def _measure(
 def _read(speaker: Speaker) -> tuple[list[Take], list[Take]]:
     """What enrols and what tests. A speaker with a single session gives half of it to each."""
     longest_s = ENROLMENT_SECONDS[-1]
-    enrolment = list(read_takes(speaker.enrolment, longest_s, longest_s))
+    enrolment = list(read_takes(speaker.enrolment, speaker.channel, longest_s, longest_s))
     paths = spread(speaker.probes, _MAX_PROBE_FILES)
-    probes = list(read_takes(paths, PROBE_SECONDS[-1], _PROBE_TOTAL_S))
+    probes = list(read_takes(paths, speaker.channel, PROBE_SECONDS[-1], _PROBE_TOTAL_S))
     if probes or not enrolment:
         return enrolment, probes
     if len(enrolment) == 1:

@@ -37,7 +37,7 @@ class OperatingPoint(BaseModel):
 class Setup(BaseModel):
     model: str
     seconds: float | None
-    channel: Line | None
+    line: Line | None
     both_sides: bool
     snr_db: float | None
 
@@ -72,7 +72,7 @@ def summarise(model: str, condition: Condition, trials: Trials, experiment: Expe
             "intervals": figures.intervals(experiment.seed),
             "by_sex": _by_sex(trials),
             "operating_points": _operating_points(trials.rows),
-            "channel": condition.line,
+            "line": condition.line,
             "both_sides": condition.both_sides,
             "snr_db": condition.snr_db,
             "enrolled_speakers": len({each.speaker for each in trials.enrolments}),

@@ -4,7 +4,6 @@ Each file is decoded once, and its speech found once per condition, for all the 
 Only voiceprints and scores are kept, so memory does not follow the amount of audio.
 """
 
-import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
@@ -14,12 +13,12 @@ import numpy as np
 
 from app.arrays import Floats, Integers
 from app.audio.band import as_band
-from app.audio.decoding import read_samples
 from app.audio.speech import Band, Speech
-from app.errors import SetupError, VoxprintError
+from app.errors import SetupError
 from app.lab.evaluation.clips import Clip, first_seconds, hear_enrolment, hear_probe
 from app.lab.evaluation.conditions import Condition, Line
 from app.lab.evaluation.plan import Enrolment, Plan, ProbeFile
+from app.lab.material import read_voice
 from app.lab.parallel import parallel_map
 from app.scoring.bands import measure_bands, merge, trial_band
 from app.scoring.scorer import Scorer
@@ -38,8 +37,6 @@ TRIAL = np.dtype(
     ]
 )
 Voiceprints = dict[Band, Floats]
-
-logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -63,6 +60,7 @@ class Experiment:
     settings: Settings
     noises: Sequence[Floats] = ()
     seed: int = 0
+    channel: int | None = None
     unreadable: set[Path] = field(default_factory=set)
     #: Names of those that the service would refuse. They are scored all the same.
     short_enrolments: set[str] = field(default_factory=set)
@@ -87,11 +85,10 @@ class Experiment:
 
     def _read(self, paths: Sequence[Path]) -> Iterator[Floats]:
         for path in paths:
-            try:
-                yield read_samples(path)
-            except (VoxprintError, OSError) as error:
-                logger.warning("Left out %r. %s", str(path), error)
+            if (samples := read_voice(path, self.channel)) is None:
                 self.unreadable.add(path)
+            else:
+                yield samples
 
     def _enrol(self, enrolment: Enrolment) -> dict[tuple[str, Line | None], Voiceprints]:
         """Empty if none of the files is readable."""

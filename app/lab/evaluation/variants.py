@@ -70,11 +70,11 @@ def choose_variants(
 
 
 def separate_background(
-    speakers: Sequence[Speaker], background: Path | None
+    speakers: Sequence[Speaker], background: Path | None, channel: int | None = None
 ) -> tuple[list[Speaker], list[Speaker]]:
     """(those to test, the background). Without a folder for it, some speakers are set aside."""
     if background:
-        others = read_corpus(background)
+        others = read_corpus(background, channel)
         tested_files = {speaker.files[0].resolve() for speaker in speakers}
         if shared := [each.name for each in others if each.files[0].resolve() in tested_files]:
             raise SetupError(
@@ -99,7 +99,7 @@ def fit_as_in_paper(
     """Raw scores against a background heard over the same line: no augmentation and no cohort."""
 
     def hear(speaker: Speaker) -> list[Speech]:
-        takes = list(read_takes(speaker.files, PAPER_TRAINING_S, PAPER_TRAINING_S))
+        takes = list(read_takes(speaker.files, speaker.channel, PAPER_TRAINING_S, PAPER_TRAINING_S))
         wide = [take.speech for take in takes if take.speech.band is Band.WIDE]
         called = [speech_in(through(line, take.samples)) for take in takes]
         return wide + [as_band(speech, Band.NARROW) for speech in called]

@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.arrays import Floats, Integers
-from app.audio.decoding import read_samples
 from app.audio.recording import speech_in
 from app.audio.speech import SAMPLE_RATE_HZ
 from app.errors import SetupError
 from app.features.mel import MelOptions, power_spectrum
 from app.lab.corpus import Speaker
+from app.lab.material import read_voice
 from app.lab.parallel import parallel_map
 
 # A frame longer than Kaldi's resolves the harmonics of low voices at no extra cost.
@@ -52,11 +52,13 @@ class Spectra:
 
 
 def _spectra_of(speaker: Speaker) -> NDArray[np.float16]:
-    pieces: list[Floats] = []
+    pieces: list[Floats] = [np.empty(0, np.float32)]
     room = MAX_SAMPLES_PER_SPEAKER
     # Shuffled, so that a speaker with too much speech keeps some of many sessions.
     for index in np.random.default_rng(0).permutation(len(speaker.files)):
-        pieces.append(speech_in(read_samples(speaker.files[index])).samples[:room])
+        if (samples := read_voice(speaker.files[index], speaker.channel)) is None:
+            continue
+        pieces.append(speech_in(samples).samples[:room])
         room -= len(pieces[-1])
         if not room:
             break

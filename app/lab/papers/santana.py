@@ -97,7 +97,7 @@ def _with_long_probes(plan: Plan) -> Plan:
 
 def _a_minute_of(speakers: Sequence[Speaker]) -> Speech:
     paths = [path for speaker in speakers for path in speaker.files]
-    takes = read_takes(paths, PAPER_TRAINING_S, PAPER_TRAINING_S)
+    takes = read_takes(paths, None, PAPER_TRAINING_S, PAPER_TRAINING_S)
     return joined([as_band(take.speech, Band.NARROW) for take in takes])
 
 

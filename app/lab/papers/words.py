@@ -1,6 +1,5 @@
 """A corpus of single words, each said three times: two takes enrol and the third tests."""
 
-import logging
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,12 +9,11 @@ from statistics import mode
 import numpy as np
 
 from app.audio.band import as_band
-from app.audio.decoding import read_samples
 from app.audio.recording import hear_samples, speech_in
 from app.audio.speech import SAMPLE_RATE_HZ, Band, Speech, at_standard_level
-from app.errors import NoSpeech, SetupError, VoxprintError
+from app.errors import NoSpeech, SetupError
 from app.lab.corpus import Speaker, audio_files, read_corpus
-from app.lab.material import spread
+from app.lab.material import read_voice, spread
 from app.lab.parallel import parallel_map
 
 # Speech Commands' own ten; the paper also had ten, and 37 speakers.
@@ -23,8 +21,6 @@ VOCABULARY = ("yes", "no", "up", "down", "left", "right", "on", "off", "stop", "
 N_SPEAKERS = 37
 N_TAKES = 3
 _TAKE_MARK = "_nohash_"
-
-logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -82,10 +78,7 @@ def hear_words(speakers: Sequence[Speaker]) -> list[Word]:
 
 def _hear(speaker: Speaker, path: Path) -> Word | None:
     """The speech is not yet filtered to its band. If none is found, the whole clip stands in."""
-    try:
-        samples = read_samples(path)
-    except (VoxprintError, OSError) as error:
-        logger.warning("Left out %r. %s", str(path), error)
+    if (samples := read_voice(path, speaker.channel)) is None:
         return None
     try:
         recording = hear_samples(samples)

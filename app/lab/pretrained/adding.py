@@ -48,12 +48,13 @@ def add_network(
     destination: Path,
     *,
     file: str | None = None,
+    channel: int | None = None,
     quantise: bool = True,
     noises: Sequence[Floats] = (),
     seed: int = 0,
 ) -> Added:
     """`destination` changes only on success."""
-    others, tested = split_speakers(corpus, corpus)
+    others, tested = split_speakers(corpus, corpus, channel)
     with tempfile.TemporaryDirectory() as downloads:
         model, front_end = read_network(obtain(source, file, Path(downloads)))
     front_end = replace(front_end, restore_fundamental=True)
@@ -73,7 +74,7 @@ def varied_clips(
     """Features of clean, noisy and narrow speech, so that the integers' ranges suit them all."""
     rng, clips = np.random.default_rng(seed), []
     for index, speaker in enumerate(spread(speakers, _N_CLIPS)):
-        for take in read_takes(speaker.files[:1], _CLIP_S, _CLIP_S):
+        for take in read_takes(speaker.files[:1], speaker.channel, _CLIP_S, _CLIP_S):
             speech = take.speech
             if index % 3 == 1:
                 speech = speech_in(degrade.add_noise(take.samples, rng.uniform(5, 20), rng, noises))

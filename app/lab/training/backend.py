@@ -20,14 +20,16 @@ from app.scoring.scorer import Scorer
 _MAX_SET_ASIDE = 60
 
 
-def split_speakers(background: Path, corpus: Path | None) -> tuple[list[Speaker], list[Speaker]]:
+def split_speakers(
+    background: Path, corpus: Path | None, channel: int | None = None
+) -> tuple[list[Speaker], list[Speaker]]:
     """Speakers to fit a model and cohort to, and different ones to calibrate on.
 
     Thresholds set on voices that the model or cohort knows would be too lenient for strangers.
     """
-    speakers = read_corpus(background)
+    speakers = read_corpus(background, channel)
     if corpus is not None and corpus.resolve() != background.resolve():
-        tested = read_corpus(corpus)
+        tested = read_corpus(corpus, channel)
         files = {path.resolve() for speaker in tested for path in speaker.files}
         return [each for each in speakers if each.files[0].resolve() not in files], tested
     if len(speakers) < MIN_SPEAKERS + MIN_COHORT_SPEAKERS:

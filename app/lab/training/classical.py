@@ -39,7 +39,8 @@ def fit_classical(
 
     def read(index: int) -> list[Speech]:
         rng = np.random.default_rng([seed, index])
-        takes = read_takes(spread(chosen[index].files, _MAX_FILES), speaker_s, speaker_s)
+        speaker = chosen[index]
+        takes = read_takes(spread(speaker.files, _MAX_FILES), speaker.channel, speaker_s, speaker_s)
         return [copy for take in takes for copy in augmented(take, rng, noises)]
 
     recordings = [each for each in parallel_map(read, range(len(chosen)), "Reading") if each]

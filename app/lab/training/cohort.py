@@ -59,14 +59,14 @@ def measure_members(
     """Statistics (n_members, n_statistics) by band. Few speakers give several members each."""
     n_each = np.clip(_SIZE_RANGE[0] // max(len(speakers), 1), 1, _MAX_MEMBERS_PER_SPEAKER)
     members = [
-        speaker.files[start:]
+        (speaker.files[start:], speaker.channel)
         for speaker in speakers
         for start in spread(range(len(speaker.files)), n_each)
     ]
 
     def measure(index: int) -> dict[Band, Measurement]:
         rng = np.random.default_rng([seed, index])
-        takes = list(read_takes(members[index], _MEMBER_S, _MEMBER_S))
+        takes = list(read_takes(*members[index], _MEMBER_S, _MEMBER_S))
         return _measure_member(Scorer(model), takes, rng, noises)
 
     measured = parallel_map(measure, range(len(members)), "Measuring the cohort")

@@ -9,6 +9,7 @@ from app.arrays import Floats
 from app.errors import InvalidRequest, SetupError
 from app.lab.calibration.fitting import require_speakers
 from app.lab.corpus import Speaker
+from app.lab.material import read_voice, spread
 from app.lab.training.backend import split_speakers, write_backend
 from app.lab.training.classical import fit_classical
 from app.lab.training.cohort import MIN_COHORT_SPEAKERS
@@ -17,6 +18,8 @@ from app.models.registry import KINDS, model_class
 from app.scoring.calibration import Calibration
 
 NETWORK_KIND = "neural"
+# Calibration files read before training, to find out whether they need a channel.
+_N_TRIED = 10
 
 
 @dataclass(frozen=True)
@@ -30,15 +33,18 @@ class Training:
     seed: int = 0
     #: A classical kind's parameters, or the keyword arguments of `train_network`.
     parameters: Mapping[str, Any] = field(default_factory=dict)
+    channel: int | None = None
 
     def run(self, destination: Path) -> Calibration:
         """`destination` changes only on success. A network resumes from a file beside it."""
         checkpoint = destination.resolve().with_name(
             f".{destination.resolve().name}.checkpoint.npz"
         )
-        speakers, tested = split_speakers(self.corpus, self.calibration_corpus)
+        speakers, tested = split_speakers(self.corpus, self.calibration_corpus, self.channel)
         # Checked now, since training may take hours.
         require_speakers(sum(bool(each.enrolment) for each in tested), "have a file to enrol")
+        for speaker in spread(tested, _N_TRIED):
+            read_voice(speaker.files[0], speaker.channel)
         if len(speakers) < MIN_COHORT_SPEAKERS:
             raise SetupError(
                 f"{self.corpus} has {len(speakers)} speakers who are not in the calibration "
