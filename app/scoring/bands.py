@@ -13,7 +13,7 @@ from app.scoring.scorer import Scorer
 
 
 def measure_bands(scorer: Scorer, speech: Speech) -> dict[Band, Measurement]:
-    bands = list(Band) if speech.band is Band.WIDE else [Band.NARROW]
+    bands = list(Band) if scorer.band_for(speech.band) is Band.WIDE else [Band.NARROW]
     return {band: scorer.measure(as_band(speech, band)) for band in bands}
 
 

@@ -7,6 +7,7 @@ averaged. A voice or microphone that resembles everybody's loses its advantage.
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -26,6 +27,7 @@ class Cohort:
 
     def __init__(self, model: Model, statistics: Mapping[Band, Floats]) -> None:
         self._model = model
+        self.bands = tuple(statistics)
         self._voiceprints = {
             band: np.stack([model.voiceprint(row, band) for row in rows])
             for band, rows in statistics.items()
@@ -39,7 +41,7 @@ class Cohort:
     @classmethod
     def load(cls, model: Model, folder: Path) -> "Cohort":
         with np.load(folder / COHORT_FILE) as saved:
-            return cls(model, {band: saved[band] * saved["step"] for band in Band})
+            return cls(model, {band: saved[band] * saved["step"] for band in Band if band in saved})
 
     def probe_norm(self, probe: Floats, band: Band) -> Floats:
         """Mean and spread (2,) of a probe's scores against its closest members."""
@@ -56,8 +58,10 @@ class Cohort:
 def save_cohort(folder: Path, statistics: Mapping[Band, Floats]) -> None:
     """In half precision, which halves the package, scaled so that nothing overflows."""
     step = np.array([max(np.abs(rows).max() for rows in statistics.values()) / 2**15], np.float32)
-    wide, narrow = ((statistics[band] / step).astype(np.float16) for band in Band)
-    np.savez(folder / COHORT_FILE, wide=wide, narrow=narrow, step=step)
+    scaled: dict[str, Any] = {
+        band.value: (rows / step).astype(np.float16) for band, rows in statistics.items()
+    }
+    np.savez(folder / COHORT_FILE, **scaled, step=step)
 
 
 def normalise(raw: Floats, probe_norm: Floats, voiceprint_norms: Floats) -> Floats:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from app.arrays import Doubles, Floats
+from app.audio.band import as_band
 from app.audio.speech import Band, Speech
 from app.errors import SetupError
 from app.models.protocol import Model
@@ -75,7 +76,12 @@ class Scorer:
             return self
         return self.with_calibration(Calibration.model_validate_json(json_text))
 
+    def band_for(self, band: Band) -> Band:
+        """A model that was fitted to telephone speech alone hears everything in that band."""
+        return band if self.cohort is None or band in self.cohort.bands else Band.NARROW
+
     def measure(self, speech: Speech) -> Measurement:
+        speech = as_band(speech, self.band_for(speech.band))
         # Rounded as it will be stored, so that a measurement read back scores the same.
         seconds = float(np.float32(speech.seconds))
         return Measurement(self.model.measure(speech), seconds, speech.band)

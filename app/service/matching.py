@@ -33,7 +33,7 @@ class Prober:
 
     def __init__(self, scorer: Scorer, band: Band, measure: Callable[[Band], Measurement]) -> None:
         self.scorer = scorer
-        self.band = band
+        self.band = scorer.band_for(band)
         self.probe = cache(lambda band: scorer.probe(measure(band)))
 
     @classmethod

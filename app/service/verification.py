@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 from app.audio.band import as_band
 from app.audio.decoding import AudioSource
-from app.scoring.bands import trial_band
+from app.audio.speech import shared_band
 from app.service import guards, results
 from app.service.access import Caller
 from app.service.context import Service
@@ -51,7 +51,7 @@ def compare(
         recording = hear_probe(service.settings, sources[1], reference.duration_s)
 
     scorer = model.scorer()
-    band = trial_band(recording.speech.band, [reference.speech.band])
+    band = scorer.band_for(shared_band([recording.speech.band, reference.speech.band]))
     voiceprint = scorer.voiceprint(scorer.measure(as_band(reference.speech, band)))
     [match] = Prober.of(scorer, recording.speech).match({0: {band: voiceprint}}).values()
     bar = policy.bar(scorer, match.probe, voiceprint)

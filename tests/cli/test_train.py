@@ -1,13 +1,16 @@
 import json
 
 import pytest
+import soundfile
 
 from app.errors import SetupError, VoxprintError
+from app.lab.degrade import fixed_line
 from app.lab.training import backend
 from app.models.registry import find_model
 from app.scoring.scorer import Scorer
 from app.settings import load_settings
-from tests.lab.corpora import run, three_speakers
+from tests.clips import by_telephone
+from tests.lab.corpora import run, three_speakers, write
 
 SMALL = ["--model", "gmm", "--set", "n_components=4", "--set", "nuisance_rank=0"]
 
@@ -77,3 +80,24 @@ def test_cohort_and_trials_share_no_speaker(thirty_voices, tmp_path):
 def test_too_few_speakers_are_refused(tmp_path, command):
     with pytest.raises(SetupError, match="at least 20"):
         run(command, three_speakers(tmp_path / "few"), "--model", "gmm")
+
+
+@pytest.mark.parametrize("database_url", [None])
+def test_a_model_fitted_to_calls_hears_everything_as_a_call(thirty_voices, tmp_path, start, caplog):
+    for path in thirty_voices.glob("*/*.wav"):
+        call = tmp_path / "calls" / path.relative_to(thirty_voices)
+        write(call, fixed_line(soundfile.read(path, dtype="float32")[0]))
+    run("train", tmp_path / "calls", *SMALL, "--name", "calls")
+    assert "telephone band" in caplog.text
+
+    client = start(models=["calls"])
+    assert client.identify("john-2")["speaker_id"] is None
+    client.enrol("john", "john-1", force=True)
+    client.enrol("linda", "linda-1", force=True)
+    wideband = client.verify("john", "john-2", dry_run=True)
+    by_line = client.verify("john", by_telephone("john-2"), dry_run=True)
+    assert wideband["raw_score"] == pytest.approx(by_line["raw_score"], rel=0.2)
+    assert wideband["threshold"] == pytest.approx(by_line["threshold"], abs=0.1)
+    assert client.identify("john-2")["candidates"][0]["score"] == wideband["score"]
+    assert client.upload("/compare", "john-1", "john-2").json()["score"] == wideband["score"]
+    assert client.upload("/speakers/john/samples", "john-3").status_code == 201

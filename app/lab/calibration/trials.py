@@ -121,6 +121,8 @@ def _measure(
 
     def hear(takes: Sequence[Take], setting: Setting) -> list[Speech]:
         band, change = setting.band, setting.degrade
+        if scorer.band_for(band) is not band:
+            return []
         needs_wide = band is Band.WIDE or setting.is_shared_line
         takes = [take for take in takes if take.speech.band is Band.WIDE or not needs_wide]
         heard = [speech_in(change(t.samples, rng, noises)) if change else t.speech for t in takes]

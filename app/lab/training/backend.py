@@ -1,5 +1,6 @@
 """Completes a model folder with its cohort and calibration."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -18,6 +19,8 @@ from app.scoring.cohort import Cohort, save_cohort
 from app.scoring.scorer import Scorer
 
 _MAX_SET_ASIDE = 60
+
+logger = logging.getLogger(__name__)
 
 
 def split_speakers(
@@ -53,16 +56,18 @@ def write_backend(
 ) -> Calibration:
     model = load_model(folder)
     members = choose_members(model, background, seed)
-    save_cohort(folder, measure_members(model, members, noises, seed))
+    statistics = measure_members(model, members, noises, seed)
+    save_cohort(folder, statistics)
     scorer = Scorer(model, Cohort.load(model, folder))
     names = {member.name for member in members}
     far = background_tail(scorer, [each for each in background if each.name not in names])
     calibration, _ = fit_calibration(scorer, tested, corpus, far, noises, seed)
     if calibration.bands[Band.WIDE] == scorer.calibration.bands[Band.WIDE]:
-        raise SetupError(
-            f"Fewer than {MIN_SPEAKERS} speakers of {corpus} have wideband speech, so wideband "
-            "requests would have no threshold. Use a wideband corpus here, and then "
-            "`voxprint calibrate` on telephone audio."
+        # Too few speakers have wideband speech to give it thresholds, so the model must not use it.
+        save_cohort(folder, {Band.NARROW: statistics[Band.NARROW]})
+        logger.warning(
+            "There is too little wideband speech to fit to, so this model will hear all audio in "
+            "the telephone band."
         )
     (folder / CALIBRATION_FILE).write_text(calibration.model_dump_json() + "\n")
     return calibration

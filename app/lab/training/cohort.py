@@ -56,7 +56,10 @@ def choose_members(model: Model, speakers: Sequence[Speaker], seed: int) -> list
 def measure_members(
     model: Model, speakers: Sequence[Speaker], noises: Sequence[Floats], seed: int
 ) -> dict[Band, Floats]:
-    """Statistics (n_members, n_statistics) by band. Few speakers give several members each."""
+    """Statistics (n_members, n_statistics) for each band that enough members have.
+
+    Few speakers give several members each.
+    """
     n_each = np.clip(_SIZE_RANGE[0] // max(len(speakers), 1), 1, _MAX_MEMBERS_PER_SPEAKER)
     members = [
         (speaker.files[start:], speaker.channel)
@@ -76,12 +79,7 @@ def measure_members(
             f"Speech was found for {len(rows[Band.NARROW])} cohort speakers, and at least "
             f"{MIN_COHORT_SPEAKERS} are needed. Give a corpus with more speakers."
         )
-    if len(rows[Band.WIDE]) < MIN_COHORT_SPEAKERS:
-        raise SetupError(
-            f"Only {len(rows[Band.WIDE])} of the cohort's speakers have wideband speech, and a "
-            f"model needs {MIN_COHORT_SPEAKERS} to serve wideband requests. Add some to the corpus."
-        )
-    return {band: np.stack(rows[band]) for band in Band}
+    return {band: np.stack(each) for band, each in rows.items() if len(each) >= MIN_COHORT_SPEAKERS}
 
 
 def _measure_member(
@@ -108,5 +106,5 @@ def _cohort_size(model: Model) -> int:
     if not model.is_linear:
         return _SIZE_RANGE[0]
     hiss = np.random.default_rng(0).normal(0, 0.05, SAMPLE_RATE_HZ).astype(np.float32)
-    n_statistics = len(model.measure(Speech(hiss, Band.WIDE)))
+    n_statistics = len(model.measure(Speech(hiss, Band.NARROW)))
     return int(np.clip(_MAX_VALUES // n_statistics, *_SIZE_RANGE))
