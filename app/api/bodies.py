@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import AsyncGenerator, Collection
+from contextlib import aclosing
 from tempfile import SpooledTemporaryFile
 from typing import Any, get_origin
 from urllib.parse import parse_qsl, urlencode
 
-from starlette.datastructures import FormData, UploadFile
-from starlette.exceptions import HTTPException
-from starlette.formparsers import MultiPartParser
+from starlette.datastructures import FormData, Headers, UploadFile
+from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import Request
 
 from app.errors import InvalidRequest, TooLarge
@@ -18,6 +18,30 @@ MAX_FILES = 100
 MAX_FIELDS = 1100
 # Fields are held in memory, and the longest, `consent`, takes half of this at most.
 _MAX_FIELD_BYTES = 16 * 1024
+
+
+class _WholeFormParser(MultiPartParser):
+    """Starlette takes a body without its closing boundary, and drops the last part unsaid."""
+
+    def __init__(self, headers: Headers, chunks: AsyncGenerator[bytes, None]) -> None:
+        super().__init__(
+            headers,
+            self._to_the_end(chunks),
+            max_files=MAX_FILES,
+            max_fields=MAX_FIELDS,
+            max_part_size=_MAX_FIELD_BYTES,
+        )
+        self._has_ended = False
+
+    def on_end(self) -> None:
+        self._has_ended = True
+
+    async def _to_the_end(self, chunks: AsyncGenerator[bytes, None]) -> AsyncGenerator[bytes, None]:
+        async for chunk in chunks:
+            yield chunk
+        # Raised from the stream, so that the parser closes the files that it has opened.
+        if not self._has_ended:
+            raise MultiPartException("It is cut off before its closing boundary.")
 
 
 class FormRequest(Request):
@@ -58,12 +82,11 @@ class FormRequest(Request):
 
     async def _multipart_fields(self) -> list[tuple[str, Any]]:
         try:
-            form = await self.form(
-                max_files=MAX_FILES, max_fields=MAX_FIELDS, max_part_size=_MAX_FIELD_BYTES
-            )
-        except HTTPException as error:
+            async with aclosing(self.stream()) as chunks:
+                form = await _WholeFormParser(self.headers, chunks).parse()
+        except MultiPartException as error:
             raise InvalidRequest(
-                f"The form cannot be read: {error.detail} Send audio as a file, with a file name, "
+                f"The form cannot be read: {error.message} Send audio as a file, with a file name, "
                 "in the multipart field `audio`."
             ) from None
         return form.multi_items()

@@ -50,3 +50,11 @@ def test_a_query_follows_the_rules_of_a_form(client):
     ]:
         assert problem(response) == (422, "invalid_request")
     assert client.get("/speakers/a+b c").is_success
+
+
+def test_a_form_that_is_cut_off_does_not_lose_its_last_field(client):
+    part = b'--edge\r\nContent-Disposition: form-data; name="group"\r\n\r\nacme\r\n'
+    headers = {"Content-Type": "multipart/form-data; boundary=edge"}
+    assert problem(client.post("/keys", content=part, headers=headers)) == (422, "invalid_request")
+    for end in (b"--edge--", b"--edge--\r\n"):
+        assert client.post("/keys", content=part + end, headers=headers).json()["group"] == "acme"
