@@ -97,13 +97,13 @@ def eventually(condition, timeout_s=60):
 
 
 @contextmanager
-def scratch_database(server_url):
+def scratch_database(server_url, options=""):
     """The URL of a new, empty database on a PostgreSQL server."""
     import psycopg
 
     name = f"voxprint_{uuid4().hex}"
     with psycopg.connect(server_url, autocommit=True) as server:
-        server.execute(f"CREATE DATABASE {name}")
+        server.execute(f"CREATE DATABASE {name} {options}")
     try:
         yield make_url(server_url).set(database=name).render_as_string(hide_password=False)
     finally:

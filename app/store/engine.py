@@ -18,13 +18,18 @@ WAIT_S = 10
 # Any number will do, so long as every replica asks for the same one.
 SETUP_LOCK = 0x766F78
 # Without these, a server that vanishes from the network holds a request for minutes.
-_POSTGRESQL_TIMEOUTS = {
-    "connect_timeout": WAIT_S,
-    "tcp_user_timeout": WAIT_S * 1000,
-    "keepalives_idle": WAIT_S,
+_POSTGRESQL_DEFAULTS = {
+    "connect_timeout": str(WAIT_S),
+    "tcp_user_timeout": str(WAIT_S * 1000),
+    "keepalives_idle": str(WAIT_S),
+    "client_encoding": "utf8",
 }
-# A replica that freezes while it holds locks must not stop the others.
-_BEGIN_POSTGRESQL = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '60s'"
+# Row locks put writes in order, and a stricter level, which may be the server's default, would
+# fail them instead. A replica that freezes while it holds locks must not stop the others.
+_BEGIN_POSTGRESQL = (
+    f"BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '{WAIT_S}s'; "
+    "SET LOCAL idle_in_transaction_session_timeout = '60s'"
+)
 # A read-only server, as after a failover, raises InternalError.
 _OUTAGES = (exc.OperationalError, exc.InterfaceError, exc.InternalError, exc.TimeoutError)
 
@@ -41,9 +46,13 @@ def database_url(settings: Settings) -> URL:
     except (exc.ArgumentError, ValueError):
         url = URL.create("unknown")
     if url.get_backend_name() in ("postgresql", "postgres"):
-        return url.set(drivername="postgresql+psycopg")
-    if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
-        return url
+        return url.set(drivername="postgresql+psycopg", query={**_POSTGRESQL_DEFAULTS, **url.query})
+    if (
+        url.get_backend_name() == "sqlite"
+        and url.database not in (None, "", ":memory:")
+        and not url.query
+    ):
+        return sqlite_url(Path(str(url.database)).expanduser())
     raise SetupError("VOXPRINT_DATABASE_URL must be postgresql://… or sqlite:///FILE.")
 
 
@@ -68,7 +77,7 @@ class Engine:
                 url,
                 # Transactions are begun by hand, so that a plain read costs no round trips.
                 isolation_level="AUTOCOMMIT",
-                connect_args={"timeout": WAIT_S} if self.is_sqlite else _POSTGRESQL_TIMEOUTS,
+                connect_args={"timeout": WAIT_S} if self.is_sqlite else {},
                 hide_parameters=True,
                 pool_size=6,
                 max_overflow=4,
@@ -107,6 +116,9 @@ class Engine:
         """For setting up: replicas that start together take turns."""
         with self.write() as connection:
             if not self.is_sqlite:
+                _require_utf8(connection)
+                # Another replica's migration may take long.
+                connection.exec_driver_sql("SET LOCAL lock_timeout = 0")
                 connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({SETUP_LOCK})")
             yield connection
 
@@ -158,6 +170,15 @@ def _require_returning() -> None:
         raise SetupError(
             f"This Python has SQLite {sqlite3.sqlite_version}, and 3.35 is needed. Use a Python "
             "with a newer one, the Docker image, or PostgreSQL."
+        )
+
+
+def _require_utf8(connection: Connection) -> None:
+    encoding = connection.exec_driver_sql("SHOW server_encoding").scalar()
+    if encoding != "UTF8":
+        raise SetupError(
+            f"The database's encoding is {encoding}, which cannot hold ids in every script. "
+            "Create one with `createdb --encoding UTF8 --template template0`."
         )
 
 
