@@ -30,6 +30,10 @@ _OPTIONS = {
     "max_probe_packets": "1",
     "max_size": "8192",  # bytes in a WAV packet; the first is searched for other codecs, slowly
 }
+_SIGNATURES = (
+    *(b"RIFF", b"RIFX", b"RF64", b"riff", b"FORM", b".snd", b"NIST_1A", b"caff"),
+    *(b"fLaC", b"OggS", b"\x1aE\xdf\xa3", b"#!AMR"),
+)
 _WHAT_TO_SEND = (
     "Send a WAV, FLAC, MP3, Ogg, WebM, MP4, M4A, AMR, AIFF or SPHERE file. "
     "For headerless PCM, mu-law or A-law, also give encoding and sample_rate."
@@ -65,7 +69,7 @@ class _View:
 
 def has_header(file: BinaryIO) -> bool:
     """Whether the file starts with a signature that headerless samples would not hit by chance."""
-    return _head(file).startswith((b"RIFF", b"RIFX", b"RF64", b"fLaC", b"OggS", b"\x1aE\xdf\xa3"))
+    return _head(file).startswith(_SIGNATURES)
 
 
 def read_frames(file: BinaryIO) -> Iterator[tuple[int, np.ndarray]]:
@@ -90,13 +94,18 @@ def read_frames(file: BinaryIO) -> Iterator[tuple[int, np.ndarray]]:
             raise _unreadable(file)
 
 
-def lasts_longer(file: BinaryIO, limit_s: float) -> bool:
-    """Add up the packets without decoding them: durations in headers are often wrong or absent."""
+def lasts_longer(file: BinaryIO, limit_s: float, frame_s: float) -> bool:
+    """Add up the packets without decoding them: durations in headers are often wrong or absent.
+
+    AAC's packets may give none either, but each holds one frame, and all frames last `frame_s`.
+    """
     with _open(file) as container:
-        ticks_left = float(limit_s / (container.streams.audio[0].time_base or 1))
+        stream = container.streams.audio[0]
+        tick_s = float(stream.time_base or 1)
+        unstated_s = frame_s if stream.codec_context.name == "aac" else 0
         for packet in _packets(container):
-            ticks_left -= packet.duration or 0
-            if ticks_left < 0:
+            limit_s -= packet.duration * tick_s if packet.duration else unstated_s
+            if limit_s < 0:
                 return True
     return False
 

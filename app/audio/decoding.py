@@ -131,7 +131,7 @@ def _frames(source: AudioSource, max_duration_s: float) -> Iterator[tuple[int, n
         if decoded_s > _COUNT_AFTER_S and not is_counted:
             is_counted = True
             # Packets include the encoder's padding, hence the extra second.
-            if containers.lasts_longer(source.file, max_duration_s + 1):
+            if containers.lasts_longer(source.file, max_duration_s + 1, values.shape[1] / rate_hz):
                 raise _too_long(max_duration_s)
         yield rate_hz, values
 

@@ -12,6 +12,7 @@ import pytest
 import soundfile
 from scipy import signal
 
+from app.audio import containers
 from app.audio.decoding import AudioSource, read_samples, read_windows
 from app.audio.packing import pack, unpack
 from app.audio.pcm import Encoding
@@ -309,3 +310,18 @@ def test_kept_speech_comes_back_exactly(rate):
     data = pack(speech)
     assert np.array_equal(unpack(data, speech.band).samples, speech.samples)
     assert np.array_equal(soundfile.read(io.BytesIO(data))[0], speech.samples)
+
+
+@pytest.mark.parametrize("format", ["W64", "AIFF", "AU", "NIST", "CAF"])
+def test_a_header_beats_a_stated_encoding(format):
+    data = saved(chord(), format=format, subtype="PCM_16")
+    assert np.array_equal(
+        channels_of(data, encoding="mulaw", sample_rate_hz=8000), channels_of(data)
+    )
+
+
+@pytest.mark.parametrize("format", ["adts", "matroska", "mp4"])
+def test_aac_is_counted_without_decoding(format):
+    file = io.BytesIO(encoded(np.tile(chord(), 30), format, "aac"))
+    answers = [containers.lasts_longer(file, limit_s, 1024 / RATE) for limit_s in (29, 31)]
+    assert answers == [True, False]
