@@ -30,9 +30,9 @@ class Hub(BaseHTTPRequestHandler):
     def do_HEAD(self):
         path, self.body = unquote(urlsplit(self.path).path), None
         for repository, files in REPOSITORIES.items():
-            if path == f"/api/models/{repository}/tree/main":
-                entries = [{"type": "file", "path": name, "size": 1, "oid": "0"} for name in files]
-                self.body = json.dumps(entries).encode()
+            if path == f"/api/models/{repository}":
+                siblings = [{"rfilename": name} for name in files]
+                self.body = json.dumps({"id": repository, "siblings": siblings}).encode()
             elif path.startswith(prefix := f"/{repository}/resolve/main/"):
                 self.body = files.get(path.removeprefix(prefix))
         self.send_response(404 if self.body is None else 200)
@@ -67,7 +67,9 @@ def add_from_hub(thirty_voices, tmp_path):
         thirty_voices,
         "--no-quantise",
     ]
-    yield lambda *more: subprocess.run([*command, *more], env=env, capture_output=True, text=True)
+    yield lambda *more, **variables: subprocess.run(
+        [*command, *more], env=env | variables, capture_output=True, text=True
+    )
     server.shutdown()
     server.server_close()
 
@@ -116,6 +118,10 @@ def test_a_failed_download_says_why(add_from_hub, arguments, message):
     assert result.returncode == 2
     assert message in result.stderr
     assert added() == []
+
+
+def test_the_hubs_own_reason_is_given(add_from_hub):
+    assert "offline mode" in add_from_hub("wespeaker-campplus", HF_HUB_OFFLINE="1").stderr.lower()
 
 
 @pytest.mark.parametrize(

@@ -26,7 +26,10 @@ def read_network(path: Path) -> tuple[onnx.ModelProto, FrontEnd]:
         raise SetupError(
             f"{path.name!r} is not an ONNX file, or is cut short. {_EXPECTED}"
         ) from None
-    if any(map(onnx.external_data_helper.uses_external_data, model.graph.initializer)):
+    constants = (each.t for node in model.graph.node for each in node.attribute)
+    if any(
+        map(onnx.external_data_helper.uses_external_data, [*model.graph.initializer, *constants])
+    ):
         raise SetupError(f"{path.name!r} keeps its weights in other files. Save it as one file.")
     front_end = _front_end(model)
     _try_out(model, front_end)
@@ -60,7 +63,10 @@ def _front_end(model: onnx.ModelProto) -> FrontEnd:
 def _n_bands(model: onnx.ModelProto) -> int:
     constants = {each.name for each in model.graph.initializer}
     shapes = [
-        [size.dim_value or "any" for size in each.type.tensor_type.shape.dim]
+        [
+            size.dim_value if size.dim_value > 0 else "any"
+            for size in each.type.tensor_type.shape.dim
+        ]
         for each in model.graph.input
         if each.name not in constants
     ]

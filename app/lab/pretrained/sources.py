@@ -1,12 +1,20 @@
 """Finds the ONNX file that a user names: on disk, by a known name, or in a hub repository."""
 
+import os
 import re
 from pathlib import Path
 
 import httpx2
-from huggingface_hub import hf_hub_download, list_repo_files
 
 from app.errors import SetupError
+
+# The hub's client reads this as it loads. Otherwise it reports on the tools that are installed.
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+
+from huggingface_hub import hf_hub_download, model_info
+from huggingface_hub.errors import LocalEntryNotFoundError
+
+_TIMEOUT_S = 10
 
 #: Name: (repository, file).
 KNOWN = {
@@ -37,7 +45,9 @@ def _download(repository: str, file: str | None, downloads: Path) -> Path:
             hf_hub_download(repository, file or _only_file(repository), local_dir=downloads)
         )
     except (OSError, ValueError, httpx2.HTTPError) as error:
-        reason = str(error).strip().partition("\n")[0]
+        # This one blames the connection, whatever its cause was.
+        is_vague = isinstance(error, LocalEntryNotFoundError) and error.__cause__
+        reason = " ".join(str(error.__cause__ if is_vague else error).split())
         raise SetupError(
             f"Could not download from {repository}: {reason} Check the name and the network "
             "(HF_ENDPOINT names a mirror, HF_TOKEN opens a private repository), or download the "
@@ -46,7 +56,8 @@ def _download(repository: str, file: str | None, downloads: Path) -> Path:
 
 
 def _only_file(repository: str) -> str:
-    files = [name for name in list_repo_files(repository) if name.endswith(".onnx")]
+    listed = model_info(repository, timeout=_TIMEOUT_S).siblings or []
+    files = [each.rfilename for each in listed if each.rfilename.endswith(".onnx")]
     if not files:
         raise SetupError(f"{repository} holds no ONNX file. Choose a repository that does.")
     if len(files) > 1:
