@@ -33,10 +33,10 @@ def bearer(key):
 class Calls:
     """Audio is the name of an example or a file's bytes; `key` replaces the administrator's."""
 
-    def upload(self, path, *audio, key=None, headers=None, **fields):
+    def upload(self, path, *audio, method="POST", key=None, headers=None, **fields):
         files = [("audio", ("audio.wav", clip(a) if isinstance(a, str) else a)) for a in audio]
         headers = (headers or {}) | (bearer(key) if key else {})
-        return self.post(path, data=fields, files=files, headers=headers)
+        return self.request(method, path, data=fields, files=files, headers=headers)
 
     def enrol(self, speaker_id, *audio, **fields):
         response = self.upload("/speakers", *audio, speaker_id=speaker_id, **fields)

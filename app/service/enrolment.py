@@ -1,8 +1,8 @@
-"""Enrolling a speaker and adding samples, each in one transaction."""
+"""Enrolling a speaker, and adding or replacing their samples, each in one transaction."""
 
 import time
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 from uuid import uuid4
 
@@ -10,8 +10,8 @@ from app.audio.recording import Recording
 from app.errors import SpeakerExists, SpeakerNotFound
 from app.service.access import Caller, Permission
 from app.service.context import Service
-from app.service.directory import describe, hold, with_details
-from app.service.erasure import erase_expired
+from app.service.directory import describe, find_speaker, hold, with_details
+from app.service.erasure import erase_expired, wipe_traces
 from app.service.identification import Finding
 from app.service.intake import NewSample, prepare, prober_of, refuse_different_voice, refuse_repeats
 from app.service.listening import heard, heard_together
@@ -28,16 +28,25 @@ from app.store.tables import new_key
 _MAX_SIMILAR = 5
 
 
+@dataclass(frozen=True)
+class Offer:
+    """The speech that a request brings. `hear` is called once the cheap checks have passed."""
+
+    hear: Callable[[], Sequence[Recording | None]]
+    force: bool
+    #: A deletion after this revision wins against the request.
+    began_at_revision: int
+
+    def recordings(self, caller: Caller) -> Sequence[Recording | None]:
+        if self.force:
+            caller.require_administrator("use force")
+        return self.hear()
+
+
 def new_speaker(
-    service: Service,
-    caller: Caller,
-    speaker_id: str | None,
-    details: Mapping[str, Any],
-    force: bool,
+    service: Service, caller: Caller, speaker_id: str | None, details: Mapping[str, Any]
 ) -> Speaker:
     """Check what can be checked before listening. The speaker has no key until they are stored."""
-    if force:
-        caller.require_administrator("use force")
     speaker = with_details(caller, Speaker(0, speaker_id or str(uuid4()), time.time()), details)
     erase_expired(service, speaker.speaker_id)
     with service.database.read() as session:
@@ -48,13 +57,12 @@ def new_speaker(
 def enrol(
     service: Service,
     caller: Caller,
-    speaker: Speaker,
-    recordings: Sequence[Recording | None],
-    *,
-    force: bool,
-    began_at_revision: int,
+    speaker_id: str | None,
+    details: Mapping[str, Any],
+    offer: Offer,
 ) -> Enrolment:
-    """Store a `new_speaker`, unless their id was deleted after the request began."""
+    speaker = new_speaker(service, caller, speaker_id, details)
+    recordings, force = offer.recordings(caller), offer.force
     new = prepare(service, recordings, service.settings.min_enrol_seconds, [], force)
     similar = _similar_speakers(service, caller, speaker, prober_of(service, new))
     # Outside the transaction, which holds up every other enrolment.
@@ -65,7 +73,7 @@ def enrol(
     with service.database.write() as session:
         speaker = replace(speaker, key=speakers.reserve_keys(session)[0])
         _refuse_taken_id(session, speaker)
-        _refuse_if_erased(session, speaker, began_at_revision)
+        _refuse_if_erased(session, speaker, offer.began_at_revision)
         speakers.insert(session, speaker)
         _store(session, speaker, new)
         for fingerprint, by_band in built.items():
@@ -74,17 +82,9 @@ def enrol(
         return _answer(session, speaker, recordings, similar)
 
 
-def add_samples(
-    service: Service,
-    caller: Caller,
-    speaker: Speaker,
-    recordings: Sequence[Recording | None],
-    *,
-    force: bool,
-    began_at_revision: int,
-) -> Enrolment:
-    if force:
-        caller.require_administrator("use force")
+def add_samples(service: Service, caller: Caller, speaker_id: str, offer: Offer) -> Enrolment:
+    speaker = find_speaker(service, caller, speaker_id)
+    recordings, force = offer.recordings(caller), offer.force
     with service.database.read() as session:
         known = samples.traces(session, speaker.key)
     new = prepare(service, recordings, service.settings.min_verify_seconds, known, force)
@@ -94,22 +94,37 @@ def add_samples(
     similar = _similar_speakers(service, caller, speaker, prober)
     with service.database.write() as session:
         speaker = hold(session, caller, speaker)
-        _refuse_if_erased(session, speaker, began_at_revision)
+        _refuse_if_erased(session, speaker, offer.began_at_revision)
         if (now_known := samples.traces(session, speaker.key)) != known:
             refuse_repeats([sample.trace for sample in new], now_known)
-        keys = _store(session, speaker, new)
-        derive_afresh(service, session, speaker.key)
-        speakers.save(session, speaker)
-        subject = ",".join(map(str, keys))
+        subject = _store_and_derive(service, session, speaker, new)
         caller.record(session, "add_sample", speaker.speaker_id, subject=subject, force=force)
         return _answer(session, speaker, recordings, similar)
+
+
+def replace_samples(service: Service, caller: Caller, speaker_id: str, offer: Offer) -> Enrolment:
+    """Enrol a speaker afresh. Until the new speech has passed its checks, the old voice stays."""
+    speaker = find_speaker(service, caller, speaker_id)
+    recordings, force = offer.recordings(caller), offer.force
+    new = prepare(service, recordings, service.settings.min_enrol_seconds, [], force)
+    similar = _similar_speakers(service, caller, speaker, prober_of(service, new))
+    with service.database.write() as session:
+        speaker = hold(session, caller, speaker)
+        _refuse_if_erased(session, speaker, offer.began_at_revision)
+        for old in samples.of_speakers(session, [speaker.key])[speaker.key]:
+            samples.remove(session, old.key)
+        subject = _store_and_derive(service, session, speaker, new)
+        caller.record(session, "replace_samples", speaker.speaker_id, subject=subject, force=force)
+        answer = _answer(session, speaker, recordings, similar)
+    wipe_traces(service)
+    return answer
 
 
 def _refuse_taken_id(session: Session, speaker: Speaker) -> None:
     if speakers.is_taken(session, speaker.speaker_id):
         raise SpeakerExists(
-            f"The speaker {speaker.speaker_id!r} is already enrolled. Add a sample to them, "
-            "delete them first, or choose another id."
+            f"The speaker {speaker.speaker_id!r} is already enrolled. Add to their samples or "
+            "replace them, or choose another id."
         )
 
 
@@ -145,6 +160,16 @@ def _store(session: Session, speaker: Speaker, new: Sequence[NewSample]) -> list
         for fingerprint, by_band in sample.by_fingerprint.items():
             samples.insert_measurements(session, key, fingerprint, by_band)
     return keys
+
+
+def _store_and_derive(
+    service: Service, session: Session, speaker: Speaker, new: Sequence[NewSample]
+) -> str:
+    """For a speaker who is stored and locked. Returns the new samples' ids, for the audit trail."""
+    keys = _store(session, speaker, new)
+    derive_afresh(service, session, speaker.key)
+    speakers.save(session, speaker)
+    return ",".join(map(str, keys))
 
 
 def _answer(

@@ -20,7 +20,7 @@ def delete_speaker(service: Service, caller: Caller, speaker_id: str) -> None:
             caller.record(session, "delete", speaker_id)
     if not existed:
         raise not_found(speaker_id, caller.group)
-    _wipe_traces(service)
+    wipe_traces(service)
 
 
 def delete_sample(service: Service, caller: Caller, speaker_id: str, sample_id: str) -> None:
@@ -38,7 +38,7 @@ def delete_sample(service: Service, caller: Caller, speaker_id: str, sample_id: 
         derive_afresh(service, session, speaker.key)
         speakers.save(session, speaker)
         caller.record(session, "delete_sample", speaker_id, subject=sample_id)
-    _wipe_traces(service)
+    wipe_traces(service)
 
 
 def erase_expired(service: Service, speaker_id: str | None = None) -> bool:
@@ -50,7 +50,7 @@ def erase_expired(service: Service, speaker_id: str | None = None) -> bool:
         erased_ids = speakers.erase_expired(session, speaker_id, _EXPIRED_PER_TURN)
         for erased_id in erased_ids:
             _EXPIRY.record(session, "expire", erased_id)
-    _wipe_traces(service)
+    wipe_traces(service)
     return bool(erased_ids)
 
 
@@ -61,7 +61,7 @@ def finish_erasures(service: Service) -> None:
     _update_rosters(service)
 
 
-def _wipe_traces(service: Service) -> None:
+def wipe_traces(service: Service) -> None:
     """The deletion has committed. Whatever fails now is done again in the background."""
     _scrub(service)
     with suppress(Unavailable):

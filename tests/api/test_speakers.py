@@ -12,6 +12,7 @@ import soundfile
 
 from app.models.neural import NeuralModel
 from tests import clips
+from tests.clips import excerpt
 from tests.serving import ENCRYPTION_KEY, eventually, problem, running_service
 
 
@@ -184,3 +185,26 @@ def test_an_export_holds_everything_about_one_person_and_nobody_else(client):
     assert len(derived["accepted_traces"]) == 1
     events = [json.loads(line) for line in archive.read("audit.jsonl").splitlines()]
     assert [event["action"] for event in events] == ["export", "verify", "enrol"]
+
+
+def test_replacing_samples_gives_a_fresh_enrolment_or_changes_nothing(client):
+    def replace(audio, **fields):
+        return client.upload("/speakers/x/samples", audio, method="PUT", **fields)
+
+    def score(speaker_id):
+        return client.verify(speaker_id, "linda-2", dry_run=True)["score"]
+
+    client.enrol("x", "john-1", "john-2", name="Kept")
+    client.enrol("fresh", "linda-1")
+    before = score("x")
+    assert problem(replace(excerpt("linda-1", 0, 2))) == (422, "not_enough_speech")
+    assert problem(replace("linda-1", key=client.new_key("verify"))) == (403, "forbidden")
+    assert problem(replace("linda-1", key=client.new_key("enrol", group="other")))[0] == 404
+    assert problem(replace("linda-1", key=client.new_key("enrol"), force=True))[0] == 403
+    assert score("x") == before
+
+    answer = replace("linda-1").json()
+    assert (answer["name"], len(answer["samples"])) == ("Kept", 1)
+    assert client.get("/audit").json()["events"][0]["action"] == "replace_samples"
+    assert score("x") == score("fresh")
+    assert client.identify("john-3")["speaker_id"] is None

@@ -2,6 +2,7 @@
 
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 from collections.abc import Iterator
+from functools import partial
 from typing import Annotated
 
 from fastapi import Form, Query, Request
@@ -35,18 +36,10 @@ async def enrol_speaker(
     workload: WorkloadDep,
 ) -> Enrolment:
     """Enrol a person from one or more recordings, with at least 3 s of speech in all."""
-
-    def enrol() -> Enrolment:
-        speaker = enrolment.new_speaker(
-            service, caller, form.speaker_id, form.details(), form.force
-        )
-        recordings = hear_enrolment(service.settings, [form.source(file) for file in form.audio])
-        revision = request.state.began_at_revision
-        return enrolment.enrol(
-            service, caller, speaker, recordings, force=form.force, began_at_revision=revision
-        )
-
-    return await workload.run(enrol)
+    offer = _offer(form, request)
+    return await workload.run(
+        enrolment.enrol, service, caller, form.speaker_id, form.details(), offer
+    )
 
 
 @enrolling.post("/speakers/{speaker_id}/samples", status_code=201)
@@ -59,16 +52,22 @@ async def add_samples(
     workload: WorkloadDep,
 ) -> Enrolment:
     """Improve a voiceprint. A recording from another day or device helps most."""
+    offer = _offer(form, request)
+    return await workload.run(enrolment.add_samples, service, caller, speaker_id, offer)
 
-    def add() -> Enrolment:
-        speaker = directory.find_speaker(service, caller, speaker_id)
-        recordings = hear_enrolment(service.settings, [form.source(file) for file in form.audio])
-        revision = request.state.began_at_revision
-        return enrolment.add_samples(
-            service, caller, speaker, recordings, force=form.force, began_at_revision=revision
-        )
 
-    return await workload.run(add)
+@enrolling.put("/speakers/{speaker_id}/samples")
+async def replace_samples(
+    speaker_id: Identifier,
+    form: Annotated[SampleForm, MULTIPART],
+    request: Request,
+    service: ServiceDep,
+    caller: CallerDep,
+    workload: WorkloadDep,
+) -> Enrolment:
+    """Enrol a speaker afresh. The old samples are erased only if the new ones can be used."""
+    offer = _offer(form, request)
+    return await workload.run(enrolment.replace_samples, service, caller, speaker_id, offer)
 
 
 @overseeing.get("/speakers")
@@ -142,3 +141,9 @@ def export_speaker(
 
     headers = {"Content-Disposition": 'attachment; filename="speaker.zip"'}
     return StreamingResponse(chunks(), headers=headers, media_type="application/zip")
+
+
+def _offer(form: SampleForm, request: Request) -> enrolment.Offer:
+    sources = [form.source(file) for file in form.audio]
+    hear = partial(hear_enrolment, request.state.service.settings, sources)
+    return enrolment.Offer(hear, form.force, request.state.began_at_revision)

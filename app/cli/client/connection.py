@@ -50,13 +50,13 @@ class Connection:
     def delete(self, path: str) -> None:
         self._call("DELETE", path)
 
-    def upload(self, path: str, files: Sequence[Path], fields: Fields) -> Any:
+    def upload(self, path: str, files: Sequence[Path], fields: Fields, method: str = "POST") -> Any:
         with ExitStack() as opened:
             # The service has no use for file names, and they often name people.
             parts = [("audio", ("audio", opened.enter_context(file.open("rb")))) for file in files]
             # The same for every retry, so that none is taken for a replay or a second attempt.
             headers = {"Idempotency-Key": uuid4().hex}
-            return self._call("POST", path, data=_given(fields), files=parts, headers=headers)
+            return self._call(method, path, data=_given(fields), files=parts, headers=headers)
 
     def _call(self, method: str, path: str, **request: Any) -> Any:
         waited_s = 0

@@ -22,6 +22,9 @@ def enrol(
         list[Path] | None, typer.Argument(exists=True, help="Their recordings, or a folder.")
     ] = None,
     add: Annotated[bool, typer.Option("--add", help="Add samples to an enrolled speaker.")] = False,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Replace an enrolled speaker's samples.")
+    ] = False,
     folder: Annotated[
         Path | None,
         typer.Option(help="Enrol each subfolder as a speaker. Run it again to resume."),
@@ -51,10 +54,10 @@ def enrol(
     if folder:
         from app.cli.client import bulk_enrolment
 
-        if speaker_id or name or add:
+        if speaker_id or name or add or replace:
             raise InvalidRequest(
                 "--folder takes each id from a subfolder's name. Leave out the id, the files, "
-                "--name and --add."
+                "--name, --add and --replace."
             )
         people = bulk_enrolment.files_by_speaker(folder, first_session)
         with connect(url, as_json) as service:
@@ -67,8 +70,12 @@ def enrol(
             "Give an id and recordings, as in `voxprint enrol linda a.wav b.wav`, or a corpus, as "
             "in `voxprint enrol --folder DIR [--first-session]`."
         )
-    if add and any(fields[detail] is not None for detail in _DETAILS):
-        raise InvalidRequest("--add adds samples only. Leave out the speaker's other details.")
+    if add and replace:
+        raise InvalidRequest("Give --add or --replace, not both.")
+    if (add or replace) and any(fields[detail] is not None for detail in _DETAILS):
+        raise InvalidRequest(
+            "--add and --replace change samples only. Leave out the speaker's other details."
+        )
     files = options.recordings_in(files)
     if len(files) > MAX_FILES_PER_REQUEST:
         raise InvalidRequest(
@@ -76,8 +83,9 @@ def enrol(
             "Half a minute of speech is ample: choose fewer."
         )
     with connect(url, as_json) as service:
-        if add:
-            answer = service.upload(f"{speaker_path(speaker_id)}/samples", files, fields)
+        if add or replace:
+            path = f"{speaker_path(speaker_id)}/samples"
+            answer = service.upload(path, files, fields, "PUT" if replace else "POST")
         else:
             answer = service.upload("/speakers", files, fields | {"speaker_id": speaker_id})
     if as_json:

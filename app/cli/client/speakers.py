@@ -19,7 +19,7 @@ Group = Annotated[str | None, typer.Option(help="This group only.")]
 Prefix = Annotated[str | None, typer.Option(help="Ids that start with this only.")]
 Limit = Annotated[int | None, typer.Option(min=1, help="At most this many.", show_default="all")]
 
-speakers = typer.Typer(help="List, show and delete speakers. By itself, it lists them.")
+speakers = typer.Typer(help="List, show, unlock and delete speakers. By itself, it lists them.")
 
 
 @speakers.callback(invoke_without_command=True)
@@ -112,6 +112,14 @@ def delete(
         print_json({"deleted": True, "speaker_id": speaker_id, "sample_id": sample})
     else:
         typer.echo(f"Erased {what}.")
+
+
+@speakers.command()
+def unlock(speaker_id: str, url: options.Url = None) -> None:
+    """Forget a speaker's failed attempts, and lift their delay."""
+    with connect(url, as_json=False) as service:
+        service.delete(f"{speaker_path(speaker_id)}/attempts")
+    typer.echo(f"Unlocked {plain(speaker_id)}.")
 
 
 def _every_speaker(

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 from app.audio.live import LiveAudio
+from app.audio.recording import Recording
 from app.errors import Forbidden, NoSpeech, VoxprintError
 from app.service import enrolment
 from app.service.access import Caller, Permission
@@ -130,14 +131,14 @@ class Call:
                 raise Forbidden("A ticket fixes the speaker's details. Give them to /tickets.")
             details = self.order.details
         self._refresh()
-        speaker = enrolment.new_speaker(service, caller, speaker_id, details, force)
-        self._require_speech(service.settings.min_enrol_seconds)
-        recordings = [self._speech.last(self._enrol_s).recording()]
-        revision = self._began_at_revision
-        enrolled = enrolment.enrol(
-            service, caller, speaker, recordings, force=force, began_at_revision=revision
-        )
-        self._enrolled = find_speaker(service, caller, speaker.speaker_id)
+
+        def latest_speech() -> list[Recording]:
+            self._require_speech(service.settings.min_enrol_seconds)
+            return [self._speech.last(self._enrol_s).recording()]
+
+        offer = enrolment.Offer(latest_speech, force, self._began_at_revision)
+        enrolled = enrolment.enrol(service, caller, speaker_id, details, offer)
+        self._enrolled = find_speaker(service, caller, enrolled.speaker_id)
         self._keep("live")
         return [LiveEnrolment(**dict(enrolled), call_id=self.order.call_id)]
 

@@ -109,7 +109,7 @@ def _refuse_hopeless(service: Service, holder: Caller, order: Order) -> None:
     if order.details and not holder.may(Permission.ENROL):
         raise InvalidRequest("`name`, `consent` and `expires_at` need the `enrol` permission.")
     if order.enrols:
-        new_speaker(service, holder, order.speaker_id, order.details, force=False)
+        new_speaker(service, holder, order.speaker_id, order.details)
     elif order.speaker_id:
         holder.require(Permission.VERIFY)
         admit(service, holder, order.terms, [find_speaker(service, holder, order.speaker_id)])

@@ -205,3 +205,15 @@ def test_csv_does_not_overwrite_a_recording(voxprint, service):
     lay_out({"a.wav": "john-1", "b.wav": "john-2"})
     assert voxprint("identify", "--csv", "a.wav", "b.wav").code == 2
     assert Path("a.wav").read_bytes() == example("john-1").read_bytes()
+
+
+def test_a_speaker_is_unlocked_and_enrolled_afresh(voxprint, service):
+    service.enrol("x", "john-1", "john-2")
+    assert voxprint("verify", "x", example("linda-2")).code == 1
+    assert service.get("/speakers/x").json()["failed_attempts"] == 1
+    assert voxprint("speakers", "unlock", "x").code == 0
+    assert service.get("/speakers/x").json()["failed_attempts"] == 0
+    assert (
+        len(voxprint("enrol", "x", example("linda-1"), "--replace", "--json").json["samples"]) == 1
+    )
+    assert voxprint("verify", "x", example("linda-2")).code == 0
