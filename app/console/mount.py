@@ -1,6 +1,5 @@
 """Serves the console's page at `/` and its files under `/console`."""
 
-import mimetypes
 from pathlib import Path
 
 from fastapi import FastAPI
@@ -39,9 +38,6 @@ class _Files(StaticFiles):
 
 
 def mount_console(app: FastAPI) -> None:
-    # The Windows registry may call scripts text/plain, which browsers refuse to run.
-    mimetypes.add_type("text/javascript", ".js")
-
     @app.api_route("/", methods=["GET", "HEAD"], include_in_schema=False)
     async def console() -> FileResponse:
         return FileResponse(STATIC.with_name("index.html"), headers=_HEADERS)

@@ -1,6 +1,6 @@
 """Reads a corpus: one folder per speaker, with audio at any depth.
 
-Only the standard library is imported, so that the command-line client can use this too.
+Nothing numeric is imported, so that the command-line client starts quickly.
 """
 
 import os

@@ -1,13 +1,18 @@
 """Each speaker's sex, from `speakers.tsv` or from LibriSpeech's own `SPEAKERS.TXT`."""
 
-import codecs
 import csv
+import logging
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
+
+from charset_normalizer import from_path
 
 _SEXES = {"f": "F", "female": "F", "woman": "F", "m": "M", "male": "M", "man": "M"}
 _SPEAKER_HEADINGS = ("speaker", "speaker_id", "speaker id", "id")
 _SEX_HEADINGS = ("sex", "gender")
+
+logger = logging.getLogger(__name__)
 
 
 def read_sexes(root: Path, names: Sequence[str]) -> dict[str, str]:
@@ -16,33 +21,41 @@ def read_sexes(root: Path, names: Sequence[str]) -> dict[str, str]:
     table = next((path for path in tables if path.is_file()), None)
     listed = _parse(read_text(table)) if table else {}
     # A spreadsheet turns the speaker 0042 into 42.
-    found = {name: listed.get(name) or listed.get(name.lstrip("0") or "0") for name in names}
+    found = {name: listed.get(_key(name)) or listed.get(name.lstrip("0") or "0") for name in names}
+    if table == tables[0] and not any(found.values()):
+        logger.warning(
+            "%r gives no speaker's sex. It needs a column `speaker` with the folders' names, such "
+            "as %r, and a column `sex` with F or M.",
+            str(table),
+            names[0],
+        )
     return {name: sex for name, sex in found.items() if sex}
 
 
 def read_text(path: Path) -> str:
-    """Text as spreadsheets save it: UTF-8 or UTF-16 with a byte-order mark, or Windows-1252."""
-    data = path.read_bytes()
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", errors="replace")
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return data.decode("cp1252", errors="replace")
+    """In any of the encodings that spreadsheets save."""
+    return str(
+        from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best() or ""
+    )
 
 
 def _parse(text: str) -> dict[str, str]:
     """The columns are found by their headings; without headings they are the first two."""
-    lines = [line for line in text.splitlines() if line.strip(" \t,;") and not line.startswith(";")]
-    if not lines:
-        return {}
-    delimiter = next((mark for mark in "\t|;" if mark in lines[0]), ",")
-    rows = [[cell.strip() for cell in row] for row in csv.reader(lines, delimiter=delimiter)]
-    headings = [cell.lower() for cell in rows[0]]
+    delimiter = max("\t|;,", key=text.count)
+    # Line by line, so that a stray quote in a name costs one row at most.
+    lines = (next(csv.reader([line], delimiter=delimiter)) for line in text.splitlines())
+    rows = [[cell.strip() for cell in cells] for cells in lines]
+    lowered = ([cell.lower() for cell in row] for row in rows)
+    headings = next((row for row in lowered if set(row) & set(_SEX_HEADINGS)), [])
     speaker = next((headings.index(word) for word in _SPEAKER_HEADINGS if word in headings), 0)
     sex = next((headings.index(word) for word in _SEX_HEADINGS if word in headings), 1)
     return {
-        row[speaker]: _SEXES[row[sex].lower()]
+        _key(row[speaker]): _SEXES[row[sex].lower()]
         for row in rows
         if len(row) > max(speaker, sex) and row[sex].lower() in _SEXES
     }
+
+
+def _key(name: str) -> str:
+    """macOS spells the accented letters of a folder's name in its own way."""
+    return unicodedata.normalize("NFC", name)

@@ -70,12 +70,20 @@ def test_voxceleb_as_downloaded(tmp_path):
         ('"Gender"\t"Age"\t"Speaker"\r\n"Female"\t30\t"zoë"\r\n"Male"\t\t7\r\n', "utf-16"),
         ("zoë\tF\r007\tM\rnew\r", "cp1252"),
         ("speaker;sex\nzoë;F\n007;M\nnew;?\n", "utf-8"),
+        ("Our callers, 2024\n\nsex\tspeaker\nF\tzoe\u0308\nM\t007\n", "utf-8"),
     ],
 )
 def test_speaker_tables_as_spreadsheets_save_them(tmp_path, text, encoding):
     make(tmp_path, "zoë/1.wav", "007/1.wav", "new/1.wav")
     (tmp_path / "speakers.tsv").write_bytes(text.encode(encoding))
     assert {s.name: s.sex for s in read_corpus(tmp_path)} == {"zoë": "F", "007": "M", "new": None}
+
+
+def test_a_table_that_names_nobody_is_reported(tmp_path, caplog):
+    make(tmp_path, "zoe/1.wav")
+    (tmp_path / "speakers.tsv").write_text("speaker\tsex\nZoe Smith\tF\n")
+    assert read_corpus(tmp_path)[0].sex is None
+    assert "such as 'zoe'" in caplog.text
 
 
 def test_what_is_not_a_corpus_is_explained(tmp_path):
