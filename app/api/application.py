@@ -1,6 +1,6 @@
 """Assembles the web application."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, closing
 from typing import Any
 
@@ -15,15 +15,20 @@ from app.api.routes import operations, recognition, speakers, stream, twilio
 from app.api.workload import Workload
 from app.console.mount import mount_console
 from app.key_files import administrator_key
+from app.scoring.scorer import Scorer
 from app.service.context import Service
 from app.service.upkeep import upkeep
 from app.settings import Settings, load_settings
 
 
-def create_app(settings: Settings | None = None) -> FastAPI:
+def create_app(
+    settings: Settings | None = None, scorers: Mapping[str, Scorer] | None = None
+) -> FastAPI:
+    """`scorers` are the settings' models, if they have been loaded already."""
+
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Any]]:
-        service = app.state.service = Service.open(settings or load_settings())
+        service = app.state.service = Service.open(settings or load_settings(), scorers)
         # Workers fill the cores between them; numeric threads would only get in each other's way.
         with closing(service.database), threadpool_limits(1), upkeep(service):
             yield {

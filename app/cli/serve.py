@@ -4,15 +4,17 @@ import logging.config
 import os
 import signal
 import sys
-from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 from urllib.parse import quote
 
 import typer
 
 from app.cli.workers import listen, run_workers, usable_cores
-from app.errors import SetupError, VoxprintError
+from app.errors import SetupError
+
+if TYPE_CHECKING:
+    from app.cli.workers import Scorers
 
 _LOGGING = {
     "version": 1,
@@ -60,11 +62,13 @@ def serve(
     _check_address(host, port)
     with TemporaryDirectory(prefix="voxprint-metrics-", dir=_METRICS_PARENT) as metrics_folder:
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = metrics_folder
-        _announce(_local_url(host, port), _prepare(), show_key_command)
+        scorers, key = _prepare()
+        _announce(_local_url(host, port), key, show_key_command)
         run_workers(
             host,
             port,
             workers,
+            scorers,
             log_config=_LOGGING,
             access_log=False,
             server_header=False,
@@ -88,34 +92,17 @@ def _check_address(host: str, port: int) -> None:
         ) from None
 
 
-def _prepare() -> str:
-    """Fail here, once and clearly, rather than in every worker. Returns the administrator's key."""
+def _prepare() -> tuple["Scorers", str]:
+    """Fail here, once and clearly, rather than in every worker. Returns the models and the key."""
     from app.key_files import administrator_key
-    from app.models.registry import find_model
+    from app.service.context import load_scorers
     from app.settings import load_settings
     from app.store.database import open_database
 
     settings = load_settings()
-    for name in settings.models:
-        _check_model(find_model(name, settings.data_dir))
+    scorers = load_scorers(settings)
     open_database(settings).close()
-    return administrator_key(settings, generate=True)
-
-
-def _check_model(folder: Path) -> None:
-    from app.scoring.scorer import Scorer
-
-    try:
-        Scorer.load(folder)
-    except VoxprintError:
-        raise
-    except Exception as error:
-        # JSON, NumPy and ONNX Runtime each have errors of their own for a damaged file.
-        cause = f"{type(error).__name__}: {error}".splitlines()[0]
-        raise SetupError(
-            f"The model in {folder} cannot be loaded ({cause}). Make it again with "
-            "`voxprint train` or `voxprint models add`, or leave it out of VOXPRINT_MODELS."
-        ) from None
+    return scorers, administrator_key(settings, generate=True)
 
 
 def _local_url(host: str, port: int) -> str:

@@ -53,19 +53,21 @@ class Scorer:
 
     @classmethod
     def load(cls, folder: Path) -> "Scorer":
-        for name in (COHORT_FILE, CALIBRATION_FILE):
-            if not (folder / name).is_file():
-                raise SetupError(
-                    f"The model in {folder} has no {name}. Make it again with `voxprint train` "
-                    "or `voxprint models add`, or delete the folder."
-                )
-        model = load_model(folder)
-        return cls(
-            model,
-            Cohort.load(model, folder),
-            Calibration.model_validate_json((folder / CALIBRATION_FILE).read_bytes()),
-            digest_of(model.fingerprint, folder / COHORT_FILE),
-        )
+        try:
+            model = load_model(folder)
+            return cls(
+                model,
+                Cohort.load(model, folder),
+                Calibration.model_validate_json((folder / CALIBRATION_FILE).read_bytes()),
+                digest_of(model.fingerprint, folder / COHORT_FILE),
+            )
+        except Exception as error:
+            # JSON, NumPy and ONNX Runtime each have errors of their own for a damaged file.
+            cause = f"{type(error).__name__}: {error}".splitlines()[0]
+            raise SetupError(
+                f"The model in {folder} cannot be loaded ({cause}). Make it again with "
+                "`voxprint train` or `voxprint models add`, or leave it out of VOXPRINT_MODELS."
+            ) from None
 
     def with_calibration(self, calibration: Calibration) -> "Scorer":
         return replace(self, calibration=calibration)

@@ -1,6 +1,7 @@
 """What a serving process loads once: its settings, database and models."""
 
 import threading
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from app.audio.speech import Band
@@ -11,6 +12,10 @@ from app.service.roster import Backlog, Roster
 from app.settings import Settings
 from app.store.calibrations import load_calibration
 from app.store.database import Database, open_database
+
+
+def load_scorers(settings: Settings) -> dict[str, Scorer]:
+    return {name: Scorer.load(find_model(name, settings.data_dir)) for name in settings.models}
 
 
 class ServedModel:
@@ -52,10 +57,8 @@ class Service:
     needs_scrub: threading.Event = field(default_factory=threading.Event)
 
     @classmethod
-    def open(cls, settings: Settings) -> "Service":
-        scorers = {
-            name: Scorer.load(find_model(name, settings.data_dir)) for name in settings.models
-        }
+    def open(cls, settings: Settings, scorers: Mapping[str, Scorer] | None = None) -> "Service":
+        scorers = scorers or load_scorers(settings)
         database = open_database(settings)
         models = {name: ServedModel(name, scorer, database) for name, scorer in scorers.items()}
         service = cls(settings, database, models)

@@ -1,9 +1,12 @@
+import shutil
+
 import numpy as np
 import pytest
 from scipy import stats
 
 from app.audio.speech import Band
 from app.errors import SetupError
+from app.models.registry import SHIPPED
 from app.scoring.bands import merge, trial_band
 from app.scoring.cohort import Cohort
 from app.scoring.measurement import Measurement
@@ -114,5 +117,7 @@ def test_a_trial_is_wide_only_when_both_sides_are():
 
 
 def test_a_folder_without_a_back_end_is_named(tmp_path):
+    shutil.copytree(SHIPPED / "gmm", tmp_path, dirs_exist_ok=True)
+    (tmp_path / "cohort.npz").unlink()
     with pytest.raises(SetupError, match=r"cohort\.npz"):
         Scorer.load(tmp_path)
