@@ -10,12 +10,13 @@ from scipy import signal
 
 from app.audio.band import band_of
 from app.audio.channels import check_one_voice
+from app.audio.crosstalk import leaked_frames
 from app.audio.decoding import AudioSource, read_samples, read_windows
 from app.audio.frames import scan
 from app.audio.live import LiveAudio
 from app.audio.recording import MIN_SPEECH_FRAMES, hear_samples
 from app.audio.reuse import is_reused, trace
-from app.audio.spectrum import FRAME_S
+from app.audio.spectrum import FRAME_S, FRAME_SIZE
 from app.errors import AmbiguousChannels, NoSpeech
 from app.lab.corpus import audio_files, read_corpus
 from app.lab.degrade import add_noise, cellular, equalise, fixed_line, reverberate
@@ -38,7 +39,7 @@ def report(name, flags):
 
 def beginning(path, seconds):
     with path.open("rb") as file:
-        source = AudioSource(file, channel=0, end_seconds=seconds)
+        source = AudioSource(file, end_seconds=seconds)
         return next(read_windows(source, seconds, np.inf))[0]
 
 
@@ -88,6 +89,24 @@ def channels(clips):
         for leak in (0, 0.3, 0.5):
             flags = (is_ambiguous(a + leak * b, b + leak * a) for a, b in pairs)
             report(f"ambiguous, {name}, crosstalk {leak}", flags)
+
+
+def crosstalk(clips):
+    clips = [fixed_line(x / x.std() / 20) for x in clips]
+    is_own = np.arange(len(clips[0])) // (4 * RATE) % 2 == 0
+    for leak_db, delay_s in ((-15, 0), (-25, 0.25), (-40, 0)):
+        left_in, lost = [], []
+        for own, other in zip(clips, np.roll(clips, 1, axis=0), strict=True):
+            sides = np.array([own * is_own, other * ~is_own])
+            leak = np.roll(sides[::-1], round(delay_s * RATE), axis=1) * 10 ** (leak_db / 20)
+            line = [scan(np.float32(x + rng.normal(0, 3e-4, len(x)))) for x in sides + leak]
+            is_out, in_turn = leaked_frames(line, 0), is_own[::FRAME_SIZE]
+            left_in += list(~is_out[line[0].is_speech & ~in_turn])
+            lost += list(is_out[line[0].is_speech & in_turn])
+        report(f"leak left in, {leak_db} dB after {delay_s} s", left_in)
+        report(f"own speech lost, {leak_db} dB after {delay_s} s", lost)
+    at_once = ([scan(clips[i] / 5), scan(clips[i - 1])] for i in range(len(clips)))
+    report("taken for a leak, two at once", (leaked_frames(line, 0).any() for line in at_once))
 
 
 def trace_of(samples):
@@ -162,6 +181,7 @@ def main(readers, words, noise, music=None):
     enrolments = [read_samples(s.enrolment[0]) for s in speakers if s.enrolment]
     costs(probes[0][: 5 * RATE], reuse(enrolments, probes, distinct_takes(spoken)))
     band([x[: 3 * RATE] for x in enrolments], noises)
+    crosstalk([x[: 20 * RATE] for x in enrolments])
     channels([x[: 10 * RATE] for x in enrolments])
 
 

@@ -6,15 +6,28 @@ from itertools import combinations
 import numpy as np
 
 from app.arrays import Flags, Floats
+from app.audio.crosstalk import leaked_frames
 from app.audio.frames import Frames
 from app.audio.quality import snr_db
 from app.audio.spectrum import quantile
-from app.errors import AmbiguousChannels
+from app.errors import AmbiguousChannels, InvalidRequest
 
 _MIN_TURN_FRAMES = 15
 _MAX_DELAY_FRAMES = 25
 _SMOOTHING = np.hanning(11).astype(np.float32)
 _MAX_BALANCE_SWING_DB = 10.0
+
+
+def one_side(channels: Sequence[Frames], channel: int) -> Frames:
+    """The channel that the caller named, less what leaks into it from the others."""
+    if not 0 <= channel < len(channels):
+        raise InvalidRequest(
+            f"There is no channel {channel}: the audio has {len(channels)}, numbered from 0. "
+            "Leave `channel` out for a recording of one person."
+        )
+    if len(channels) == 1:
+        return channels[0]
+    return channels[channel].without_speech(leaked_frames(channels, channel))
 
 
 def choose_channel(channels: Sequence[Frames]) -> Frames:

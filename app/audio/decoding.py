@@ -62,7 +62,7 @@ def read_samples(path: Path | str) -> Floats:
 
 
 def read_windows(source: AudioSource, window_s: float, max_duration_s: float) -> Iterator[Floats]:
-    """The chosen part and channel as (n_channels, n) windows; only the last may be shorter."""
+    """The chosen part of every channel as (n_channels, n) windows; only the last may be shorter."""
     size = max(round(window_s * SAMPLE_RATE_HZ), 1)
     held: list[Floats] = []
     n_held = 0
@@ -103,14 +103,14 @@ def _chosen_part(source: AudioSource, max_duration_s: float) -> Iterator[Floats]
 
 
 def _decode(source: AudioSource, max_duration_s: float) -> Iterator[Floats]:
-    channels = None
+    n_kept = 0
     # Files joined end to end can change rate and layout midway.
     runs = groupby(_frames(source, max_duration_s), lambda frame: (frame[0], len(frame[1])))
     for n_changes, ((rate_hz, n_channels), frames) in enumerate(runs):
         if n_changes > _MAX_FORMAT_CHANGES:
             raise UnreadableAudio("The audio keeps changing its rate or channels: it is damaged.")
-        channels = channels or _chosen_channels(source.channel, n_channels)
-        rows = [channel % n_channels for channel in channels]
+        n_kept = n_kept or n_channels
+        rows = [channel % n_channels for channel in range(n_kept)]
         resampler = Resampler(rate_hz, len(rows))
         for batch in _batches(values for _, values in frames):
             yield resampler.feed(as_floats(batch if len(batch) == len(rows) == 1 else batch[rows]))
@@ -157,16 +157,6 @@ def _batches(frames: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
             held, n_values = [], 0
     if held:
         yield np.concatenate(held, axis=1)
-
-
-def _chosen_channels(channel: int | None, n_channels: int) -> list[int]:
-    if channel is None:
-        return list(range(n_channels))
-    if not 0 <= channel < n_channels:
-        raise InvalidRequest(
-            f"There is no channel {channel}: the audio has {n_channels}, numbered from 0."
-        )
-    return [channel]
 
 
 def _too_long(max_duration_s: float) -> TooLarge:

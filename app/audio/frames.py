@@ -1,7 +1,7 @@
 """One channel cut into 20 ms frames, each marked as speech or not, a block at a time."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
@@ -52,6 +52,11 @@ class Frames:
             self.powers[keep],
             self.speech_samples[keep[self.is_speech]],
         )
+
+    def without_speech(self, flags: Flags) -> "Frames":
+        """The same frames, with these no longer counted as speech."""
+        kept = self.speech_samples[~flags[self.is_speech]]
+        return replace(self, is_speech=self.is_speech & ~flags, speech_samples=kept)
 
     def split(self, n_speech: int) -> tuple["Frames", "Frames"]:
         """The frames before and from the speech frame that follows the first `n_speech`."""

@@ -68,7 +68,7 @@ def snr_db(frames: Frames, surroundings: Floats | None = None) -> float:
     speech = float(frames.power("voice")[frames.is_speech].mean())
     # Digital silence is padding, not a quiet room.
     power = frames.power("voice") if surroundings is None else surroundings
-    noise = quantile(np.append(power[power > speech * 1e-8], speech), 0.1)
+    noise = quantile(np.append(power[power > speech * 1e-8], np.float32(speech)), 0.1)
     if speech <= 2 * noise:
         return 0.0
     return min(10 * math.log10(speech / max(noise, speech * 1e-8) - 1), MAX_SNR_DB)

@@ -8,7 +8,7 @@ import numpy as np
 from app.arrays import Floats
 from app.audio import quality
 from app.audio.band import band_of, joined, telephone_filter
-from app.audio.channels import check_one_voice, choose_channel
+from app.audio.channels import check_one_voice, choose_channel, one_side
 from app.audio.decoding import AudioSource, read_windows
 from app.audio.detector import CONTEXT_FRAMES
 from app.audio.frames import Frames, Scanner, scan
@@ -31,6 +31,7 @@ class Recording:
     quality: Quality
     segments: list[tuple[float, float]]  # (start_s, end_s) of each piece of `speech`
     duration_s: float  # how far the audio was read
+    is_cut_short: bool = False  # the limit on speech was reached
 
     @property
     def start_seconds(self) -> float:
@@ -51,12 +52,14 @@ def hear(source: AudioSource, *, max_speech_s: float, max_duration_s: float) -> 
         n_speech = n_speech + np.array([channel.n_speech for channel in channels])
         if np.max(n_speech) >= max_frames:
             break
-    if not windows:
-        raise _no_speech(0.0)
+    offset_s = source.start_seconds or 0.0
+    if np.max(n_speech) < MIN_SPEECH_FRAMES:
+        raise _no_speech(max(duration_s - offset_s, 0), source.channel)
     frames = choose_channel(_by_channel(windows))
-    if frames.n_speech > max_frames:
+    is_cut_short = frames.n_speech >= max_frames
+    if is_cut_short:
         frames, _ = frames.split(max_frames)
-    return recording_of(frames, duration_s, source.start_seconds or 0.0)
+    return replace(recording_of(frames, duration_s, offset_s), is_cut_short=is_cut_short)
 
 
 def hear_samples(samples: Floats) -> Recording:
@@ -97,7 +100,7 @@ def hear_windows(
                 is_silent = False
                 yield recording_of(frames, duration_s, offset_s, band, chosen.power("voice"))
     if is_silent:
-        raise _no_speech(max(duration_s - offset_s, 0))
+        raise _no_speech(max(duration_s - offset_s, 0), source.channel)
     check_one_voice(_by_channel(history))
 
 
@@ -145,7 +148,7 @@ def _as_speech(samples: Floats, band: Band) -> Speech:
 def _scan_source(
     source: AudioSource, window_s: float, max_duration_s: float, n_ahead: int = CONTEXT_FRAMES
 ) -> Iterator[tuple[list[Frames], float]]:
-    """Each window's frames on every channel, and the time in the file that was reached."""
+    """Each window's frames on the chosen channel or on all, and the time that was reached."""
     windows = read_windows(source, window_s, max_duration_s)
     window = next(windows, None)
     scanners = [] if window is None else [Scanner(n_ahead) for _ in window]
@@ -154,6 +157,8 @@ def _scan_source(
         following = next(windows, None)
         n_samples += window.shape[1]
         channels = [s.feed(row, following is None) for s, row in zip(scanners, window, strict=True)]
+        if source.channel is not None:
+            channels = [one_side(channels, source.channel)]
         yield channels, n_samples / SAMPLE_RATE_HZ
         window = following
 
@@ -181,9 +186,11 @@ def _merged(segments: Iterable[tuple[float, float]]) -> list[tuple[float, float]
     return merged
 
 
-def _no_speech(duration_s: float) -> NoSpeech:
-    return NoSpeech(
-        f"No speech was found in {duration_s:.1f} s of audio. Send a recording of someone "
-        "talking, and check that the right microphone is on.",
-        duration_s,
-    )
+def _no_speech(duration_s: float, channel: int | None = None) -> NoSpeech:
+    advice = "Send a recording of someone talking, and check that the right microphone is on."
+    if channel is not None:
+        advice = (
+            f"Channel {channel} is silent, or holds only a faint copy of another. Choose the "
+            "other, or leave `channel` out."
+        )
+    return NoSpeech(f"No speech was found in {duration_s:.1f} s of audio. {advice}", duration_s)

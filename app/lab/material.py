@@ -10,9 +10,11 @@ import numpy as np
 
 from app.arrays import Floats
 from app.audio.channels import choose_channel
+from app.audio.crosstalk import leaked_frames
 from app.audio.decoding import read_channels
-from app.audio.frames import scan
+from app.audio.frames import Frames, scan
 from app.audio.recording import hear_samples
+from app.audio.spectrum import FRAME_SIZE
 from app.audio.speech import SAMPLE_RATE_HZ, Speech, at_standard_level
 from app.errors import AmbiguousChannels, NoSpeech, SetupError, VoxprintError
 from app.lab import degrade
@@ -36,7 +38,8 @@ class Take:
 def read_voice(path: Path, channel: int | None) -> Floats | None:
     """A corpus file as mono samples. One that cannot be read is reported, and gives None.
 
-    Of several channels it takes `channel`, or else the one that the service would.
+    Of several channels it takes `channel`, with crosstalk silenced, or else
+    the one that the service would.
     """
     try:
         with path.open("rb") as file:
@@ -46,11 +49,15 @@ def read_voice(path: Path, channel: int | None) -> Floats | None:
         return None
     if len(channels) == 1:
         return channels[0]
+    scanned = [scan(samples) for samples in channels]
     if channel is None:
-        channel = _clearest(path, channels)
+        return channels[_clearest(path, scanned)].copy()
     if channel >= len(channels):
         raise SetupError(f"{str(path)!r} has {len(channels)} channels, numbered from 0.")
-    return channels[channel].copy()
+    samples = channels[channel].copy()
+    is_leak = leaked_frames(scanned, channel)
+    samples[: len(is_leak) * FRAME_SIZE].reshape(-1, FRAME_SIZE)[is_leak] = 0
+    return samples
 
 
 def read_takes(
@@ -95,8 +102,7 @@ def spread(items: Sequence[Item], count: int) -> list[Item]:
     return [items[round(position)] for position in positions]
 
 
-def _clearest(path: Path, channels: Floats) -> int:
-    scanned = [scan(samples) for samples in channels]
+def _clearest(path: Path, scanned: Sequence[Frames]) -> int:
     try:
         chosen = choose_channel(scanned)
     except AmbiguousChannels:

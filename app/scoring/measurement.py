@@ -26,7 +26,7 @@ class Measurement:
         )
 
     def to_bytes(self) -> bytes:
-        return np.append(self.statistics, self.seconds).astype(_STORED_TYPE).tobytes()
+        return np.append(self.statistics, np.float32(self.seconds)).astype(_STORED_TYPE).tobytes()
 
     @classmethod
     def from_bytes(cls, data: bytes, band: Band) -> "Measurement":

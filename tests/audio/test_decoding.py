@@ -182,13 +182,14 @@ def test_refusals_say_what_to_send(data, words):
 )
 def test_impossible_fields(fields):
     with pytest.raises(InvalidRequest):
-        heard(saved(voice(), format="AU"), **fields)
+        headerless = {"format": "RAW", "subtype": "ULAW"} if "encoding" in fields else {}
+        heard(saved(voice(), **headerless), **fields)
 
 
-def test_a_part_and_a_channel():
+def test_a_part_of_every_channel():
     data = saved([hiss(3, 0.1), hiss(3, 0.1, seed=1)], subtype="FLOAT")
-    part = channels_of(data, channel=1, start_seconds=0.5, end_seconds=2.25)
-    assert np.array_equal(part, hiss(3, 0.1, seed=1)[None, 8000:36000])
+    part = channels_of(data, start_seconds=0.5, end_seconds=2.25)
+    assert np.array_equal(part[1], hiss(3, 0.1, seed=1)[8000:36000])
 
 
 @pytest.mark.parametrize("n_samples", [0, 1, 319, 321, 1600])
