@@ -63,18 +63,21 @@ def require_speech(found_s: float, needed_s: float) -> None:
 
 
 def heard(recording: Recording) -> results.Heard:
-    return _heard(recording.quality, recording.start_seconds, recording.end_seconds)
+    return results.Heard(
+        speech_seconds=round(recording.speech.seconds, 3),
+        start_seconds=recording.start_seconds,
+        end_seconds=recording.end_seconds,
+        cut_short=recording.is_cut_short,
+        quality=results.Quality.model_validate(recording.quality),
+    )
 
 
 def heard_together(parts: Sequence[results.Heard]) -> results.Heard:
-    qualities = [Quality(**part.quality.model_dump(exclude={"advice"})) for part in parts]
-    return _heard(Quality.of_all(qualities), parts[0].start_seconds, parts[-1].end_seconds)
-
-
-def _heard(quality: Quality, start_s: float, end_s: float) -> results.Heard:
+    quality = Quality.of_all([Quality(**p.quality.model_dump(exclude={"advice"})) for p in parts])
     return results.Heard(
-        speech_seconds=round(quality.speech_seconds, 3),
-        start_seconds=start_s,
-        end_seconds=end_s,
+        speech_seconds=quality.speech_seconds,
+        start_seconds=parts[0].start_seconds,
+        end_seconds=parts[-1].end_seconds,
+        cut_short=any(part.cut_short for part in parts),
         quality=results.Quality.model_validate(quality),
     )

@@ -27,6 +27,9 @@ class Heard(Result):
     speech_seconds: float = Field(examples=[4.6])
     start_seconds: float = Field(examples=[0.2])
     end_seconds: float = Field(examples=[5.1])
+    cut_short: bool = Field(
+        False, description="The limit on speech was reached, so later audio was not heard."
+    )
     quality: Quality
 
 

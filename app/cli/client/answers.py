@@ -17,6 +17,7 @@ def decision_facts(answer: Answer) -> dict[str, object]:
         "Model": answer["model"],
         "Speech": f"{answer['speech_seconds']:.1f} s, {quality['band']} band, "
         f"SNR {quality['snr_db']:.0f} dB",
+        "Heard": f"Only up to {answer['end_seconds']:.0f} s" if answer["cut_short"] else None,
         "Why": answer["detail"],
         "Advice": quality["advice"],
     }

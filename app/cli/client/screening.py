@@ -10,7 +10,7 @@ from typing import Any
 from app.cli.client.answers import Answer
 from app.cli.client.connection import Connection, Fields, Refusal, failure
 from app.cli.printing import counted
-from app.errors import NoSpeech, NotEnoughSpeech, VoxprintError
+from app.errors import InvalidRequest, NoSpeech, NotEnoughSpeech, VoxprintError
 from app.lab.parallel import in_parallel
 
 
@@ -61,6 +61,9 @@ def _identify(service: Connection, file: Path, channel: int | None, fields: Fiel
         if isinstance(error, Refusal) and not error.is_about_audio:
             raise
         return Result(file, channel, error=failure(error))
+    if not answer["searched"]:
+        # Or every row would read as cleared.
+        raise InvalidRequest("There is nobody to search. Check --group, or enrol someone first.")
     return Result(file, channel, answer)
 
 

@@ -1,6 +1,7 @@
 """The results of identifying many recordings, as a table and as CSV."""
 
 import csv
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from app.lab.csv_cells import text_cell
 
 _COLUMNS = (
     *("file", "channel", "speaker_id", "best_candidate", "score", "threshold"),
-    *("false_accept_rate", "model", "speech_seconds", "heard_at", "code", "detail"),
+    *("false_accept_rate", "model", "speech_seconds", "end_seconds", "heard_at", "code", "detail"),
 )
 
 
@@ -40,12 +41,17 @@ def print_report(results: Sequence[Result]) -> None:
     )
     answers = [result.answer for result in results if result.answer]
     n_files = len({result.file for result in results})
-    n_named = len({result.file for result in results if result.speaker_id})
-    by_chance = sum(answer["false_accept_rate"] for answer in answers if answer["searched"])
+    named = {(result.speaker_id, result.file) for result in results if result.speaker_id}
+    n_named = len({file for _, file in named})
     typer.echo(f"\nSomeone was named in {n_named:,} of {counted(n_files, 'file')}.")
-    if answers and not any(answer["searched"] for answer in answers):
-        typer.echo("There was nobody to search. Check --group, or enrol someone first.")
-    elif by_chance >= 0.1:
+    for speaker_id, n in Counter(speaker_id for speaker_id, _ in sorted(named)).most_common():
+        typer.echo(f"  {plain(speaker_id)}: {counted(n, 'file')}")
+    if partial := {r.file for r in results if r.answer and r.answer["cut_short"]}:
+        typer.echo(
+            f"Only the start of {counted(len(partial), 'file')} was heard. To go through the "
+            "whole of each, add --window-seconds 30."
+        )
+    if (by_chance := sum(answer["false_accept_rate"] for answer in answers)) >= 0.1:
         typer.echo(
             f"Strangers alone would give about {by_chance:.1f} matches in this many searches. "
             "A lower --false-accept-rate gives fewer."
@@ -59,7 +65,7 @@ def _row(result: Result) -> dict[str, Any]:
     row |= {name: answer[name] for name in _COLUMNS if name in answer}
     if candidates := answer["candidates"]:
         row |= {"best_candidate": candidates[0]["speaker_id"], "score": candidates[0]["score"]}
-    row["code"] = " ".join(answer["reasons"])
+    row["code"] = " ".join([*answer["reasons"], *["cut_short"] * answer["cut_short"]])
     row["heard_at"] = "; ".join(
         f"{segment['speaker_id']} {segment['start_seconds']:.1f}-{segment['end_seconds']:.1f}"
         for segment in answer["segments"] or []
@@ -73,5 +79,5 @@ def _table_row(row: dict[str, Any]) -> list[object]:
     if "threshold" not in row:
         return [*where, "", "", "", f"{row['code']}: {row['detail']}"]
     score = f"{row['score']:.2f}" if "score" in row else ""
-    remark = row["heard_at"] or ("" if row["code"] == "below_threshold" else row["code"])
+    remark = row["heard_at"] or row["code"].removeprefix("below_threshold").strip()
     return [*where, row["speaker_id"] or "(nobody)", score, f"{row['threshold']:.2f}", remark]

@@ -10,6 +10,7 @@ import soundfile
 
 from app.cli.client import bulk_enrolment
 from tests.cli.client.scripted import problem, scripted, success
+from tests.clips import joined
 from tests.serving import KEY
 from tests.shared_service import enrolled_ids, example
 
@@ -217,3 +218,16 @@ def test_a_speaker_is_unlocked_and_enrolled_afresh(voxprint, service):
         len(voxprint("enrol", "x", example("linda-1"), "--replace", "--json").json["samples"]) == 1
     )
     assert voxprint("verify", "x", example("linda-2")).code == 0
+
+
+def test_screening_never_clears_what_it_did_not_search(voxprint, service):
+    service.enrol("john", "john-1", group="watchlist")
+    lay_out({"calls/short.wav": "linda-2", "calls/long.wav": joined(*["linda-1"] * 20)})
+    mistyped = voxprint("identify", "calls", "--group", "watchlst", "--csv", "hits.csv")
+    assert (mistyped.code, "nobody to search" in mistyped.err) == (2, True)
+
+    assert "start of 1 file was" in voxprint("identify", "calls", "--csv", "hits.csv").out
+    with Path("hits.csv").open(newline="") as file:
+        codes = [row["code"] for row in csv.DictReader(file)]
+    assert codes == ["below_threshold cut_short", "below_threshold"]
+    assert "start of" not in voxprint("identify", "calls", "--window-seconds", 30).out
