@@ -8,11 +8,14 @@ import typer
 
 from app.cli.options import Channel, Models, Noise, Seed
 from app.cli.printing import print_tables
-from app.errors import InvalidRequest
+from app.errors import InvalidRequest, SetupError
 
 if TYPE_CHECKING:
     from app.scoring.scorer import Scorer
     from app.settings import Settings
+
+# Thresholds from such a corpus would refuse nearly everyone.
+_USELESS_EER = 0.3
 
 
 def calibrate(
@@ -40,15 +43,13 @@ def calibrate(
     settings = load_settings()
     scorers = {name: current_scorer(name, settings) for name in model or settings.models}
     if corpus is None:
-        _save(settings, {scorer.fingerprint: None for scorer in scorers.values()})
-        typer.echo(f"Back to the original calibration: {', '.join(scorers)}.")
+        _reset(settings, scorers)
         return
     refitted = _refit(scorers, corpus, channel, noise, seed, settings)
     if dry_run:
         typer.echo("Nothing was saved.")
-        return
-    _save(settings, refitted)
-    typer.echo("Saved. `voxprint calibrate --reset` undoes this.")
+    else:
+        _save(settings, refitted)
 
 
 def current_scorer(name: str, settings: "Settings") -> "Scorer":
@@ -73,7 +74,7 @@ def _refit(
     noise: Path | None,
     seed: int,
     settings: "Settings",
-) -> dict[str, str | None]:
+) -> dict[str, str]:
     """Print each model's report, and return its new calibration by fingerprint."""
     from app.lab.calibration.fitting import fit_calibration
     from app.lab.calibration.report import change_table, error_rate_table
@@ -83,7 +84,7 @@ def _refit(
     from app.scoring.scorer import Scorer
 
     speakers, noises = read_corpus(corpus, channel), read_noises(noise) if noise else ()
-    refitted: dict[str, str | None] = {}
+    refitted = {}
     for name, current in scorers.items():
         # Starting from the folder's calibration keeps earlier runs from leaving their mark.
         original = Scorer.load(find_model(name, settings.data_dir))
@@ -92,14 +93,45 @@ def _refit(
         )
         change = change_table(name, current.calibration, new, trials, settings.false_accept_rate)
         print_tables([change, error_rate_table(name, new)])
+        if min((each.eer for each in new.error_rates), default=0) > _USELESS_EER:
+            raise SetupError(
+                f"{name} can hardly tell these speakers apart, so nothing was saved. Check that "
+                "each folder holds one person, that nobody has two, and any --channel."
+            )
         refitted[current.fingerprint] = new.model_dump_json()
     return refitted
 
 
-def _save(settings: "Settings", calibrations: dict[str, str | None]) -> None:
+def _save(settings: "Settings", calibrations: dict[str, str]) -> None:
     from app.store.calibrations import save_calibration
     from app.store.database import open_database
 
     with closing(open_database(settings)) as database:
         for fingerprint, text in calibrations.items():
             save_calibration(database, fingerprint, text)
+    typer.echo(
+        f"Saved in {_where(settings)}. A service on that database follows at once, and "
+        "`voxprint calibrate --reset` undoes it.\nFor a rate other than "
+        f"{settings.false_accept_rate:g}, set VOXPRINT_FALSE_ACCEPT_RATE and restart the service."
+    )
+
+
+def _reset(settings: "Settings", scorers: dict[str, "Scorer"]) -> None:
+    from app.store.calibrations import load_calibration, save_calibration
+    from app.store.database import open_existing_database
+
+    with closing(open_existing_database(settings)) as database:
+        names = [name for name, s in scorers.items() if load_calibration(database, s.fingerprint)]
+        for name in names:
+            save_calibration(database, scorers[name].fingerprint, None)
+    outcome = (
+        f"Removed the calibration of {', '.join(names)}" if names else "There is no calibration"
+    )
+    typer.echo(f"{outcome} in {_where(settings)}.")
+
+
+def _where(settings: "Settings") -> str:
+    from app.store.engine import database_url
+
+    url = database_url(settings)
+    return f"{url.database} on {url.host}" if url.host else str(url.database)

@@ -28,6 +28,10 @@ def evaluate(
         typer.Option(exists=True, dir_okay=False, help="A VoxCeleb-style list of pairs of files."),
     ] = None,
     channel: Channel = None,
+    false_accept_rate: Annotated[
+        float | None,
+        typer.Option(min=1e-9, max=0.5, help="Try the service's threshold for this rate."),
+    ] = None,
     seed: Seed = 0,
     seconds: Annotated[
         list[float] | None,
@@ -75,6 +79,9 @@ def evaluate(
     check_writable(report)
     check_writable(scores)
     settings = load_settings()
+    if false_accept_rate:
+        chosen = {"false_accept_rate": false_accept_rate, "threshold": None}
+        settings = settings.model_copy(update=chosen)
     speakers = read_corpus(corpus, channel) if not trials or background else []
     description = f"{typer.format_filename(corpus)}: {conditions[0].treatment}. Seed {seed}."
 

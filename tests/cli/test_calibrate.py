@@ -5,7 +5,7 @@ import pytest
 import soundfile
 
 from app.cli.calibrate import current_scorer
-from app.errors import InvalidRequest
+from app.errors import InvalidRequest, SetupError
 from app.settings import load_settings
 from tests.lab.corpora import run
 from tests.serving import ENCRYPTION_KEY
@@ -27,7 +27,8 @@ def test_a_running_service_follows_calibrate_and_its_reset(
     assert after["raw_score"] == before["raw_score"]
     assert current_scorer("neural", load_settings()).calibration.speakers == 30
 
-    run("calibrate", "--reset")
+    assert "calibration of neural" in run("calibrate", "--reset").output
+    assert "no calibration" in run("calibrate", "--reset").output
     assert client.verify("john", "john-2", dry_run=True)["threshold"] == before["threshold"]
 
 
@@ -45,3 +46,19 @@ def test_calibrate_needs_a_corpus_or_reset(thirty_voices):
     for arguments in ([], [thirty_voices, "--reset"]):
         with pytest.raises(InvalidRequest, match="or else --reset"):
             run("calibrate", *arguments)
+
+
+def test_a_reset_in_the_wrong_data_folder_is_no_success():
+    with pytest.raises(SetupError, match="no database"):
+        run("calibrate", "--reset", "--model", "gmm")
+    assert not load_settings().data_dir.exists()
+
+
+def test_a_mislabelled_corpus_is_not_saved(thirty_voices, tmp_path):
+    folders = sorted(thirty_voices.iterdir())
+    for own, other in zip(folders, np.random.default_rng(0).permutation(folders), strict=True):
+        shutil.copytree(own, tmp_path / "mixed" / own.name)
+        shutil.copy(other / "probe.wav", tmp_path / "mixed" / own.name)
+    with pytest.raises(SetupError, match="hardly tell"):
+        run("calibrate", tmp_path / "mixed", "--model", "gmm")
+    assert not load_settings().data_dir.exists()

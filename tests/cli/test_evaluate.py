@@ -211,3 +211,12 @@ def test_ordinary_stereo_scores_as_mono(corpus):
         samples = soundfile.read(path)[0]
         write(path, np.column_stack([0 * samples, samples]))
     assert scores(corpus) == as_mono
+
+
+def test_a_stricter_rate_can_be_tried(corpus, monkeypatch):
+    def thresholds(*options):
+        return [float(row["threshold"]) for row in trial_rows(corpus, *options)]
+
+    usual, tried = thresholds(), thresholds("--false-accept-rate", 0.001)
+    monkeypatch.setenv("VOXPRINT_FALSE_ACCEPT_RATE", "0.001")
+    assert tried == thresholds() != usual

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from app.lab.evaluation.conditions import Condition
-from app.lab.evaluation.summary import Result
+from app.lab.evaluation.summary import MIN_FALSE_ACCEPTS, Result
 from app.lab.metrics import TARGET_PRIOR
 from app.lab.table import Table
 from app.settings import Settings
@@ -42,6 +42,8 @@ def _at_threshold(results: Sequence[Result], settings: Settings) -> Table:
         f"At the service's threshold, set for {100 * settings.false_accept_rate:g}% false accepts"
         if settings.threshold is None
         else f"At the service's fixed threshold of {settings.threshold:g}",
+        "This is what the service would do. The first of VOXPRINT_MODELS is its default model, and "
+        "VOXPRINT_FALSE_ACCEPT_RATE its rate; --false-accept-rate tries another. "
         "Thresholds are set on impostors of the same sex, who are the harder ones. "
         f"Calibrated on: {corpora}. Evaluating on those same speakers flatters these figures. "
         "`voxprint calibrate` fits thresholds to your own audio.",
@@ -82,8 +84,10 @@ def _operating_points(results: Sequence[Result]) -> Table:
     points = [{point.false_accept_rate: point for point in r.operating_points} for r in results]
     rates = sorted({rate for each in points for rate in each}, reverse=True)
     return Table(
-        "Misses at a chosen false-accept rate",
-        "In brackets, the fixed threshold that gives that rate on this corpus.",
+        "Best case: misses at a threshold picked on these very trials",
+        "For comparing models. The rate is over all pairs, of either sex, so the service refuses "
+        "more at the same setting. In brackets, that threshold. Rates that would stand for under "
+        f"{MIN_FALSE_ACCEPTS} trials are left out.",
         ["Model", "Probe", *(f"At {100 * rate:g}%" for rate in rates)],
         [
             _name(result)
@@ -106,7 +110,8 @@ def _counts(results: Sequence[Result], settings: Settings) -> Table:
         f"The service would refuse probes with under {settings.min_verify_seconds:g} s of speech "
         f"as too short, and {results[0].refused_enrolments} of the enrolments for having under "
         f"{settings.min_enrol_seconds:g} s. Here all are scored. "
-        f"Unreadable files left out: {results[0].unreadable_files}.",
+        f"Unreadable files left out: {results[0].unreadable_files}."
+        + ("" if results[0].by_sex else " For rates by sex, give the corpus a speakers.tsv."),
         ["Probe", "Enrolled", "Probes", "Too short", "Targets", "Impostors"],
         [
             [Condition(r.seconds).length]
