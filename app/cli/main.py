@@ -1,5 +1,6 @@
 """The command table and the one place where errors become exit codes."""
 
+import logging
 import sys
 import traceback
 
@@ -47,6 +48,8 @@ cli.command()(train)
 
 
 def main() -> None:
+    # Or the first library to log would choose the form of our warnings.
+    logging.basicConfig(format="%(message)s")
     try:
         cli()
     except (VoxprintError, OSError) as error:
