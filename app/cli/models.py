@@ -47,7 +47,7 @@ def add(
     calibrate: Annotated[
         Path,
         typer.Option(
-            help="A corpus of 30 speakers or more, for the cohort and thresholds. Your own audio "
+            help="A corpus of 20 speakers or more, for the thresholds. Your own audio "
             "is best. Otherwise unpack LibriSpeech's dev-clean and dev-other "
             "(https://www.openslr.org/12) in one place, and give the LibriSpeech folder."
         ),

@@ -83,6 +83,10 @@ class Calibration(Fitted):
     smallest_measured_rate: float
     consistency: Consistency
     error_rates: list[ErrorRates] = []
+    #: Whether the scores were normalised by the folder's cohort.
+    has_cohort: bool = True
+    #: There was too little wideband speech to fit to, so all audio is heard as by telephone.
+    is_narrow_only: bool = False
 
     def line(
         self, band: Band, probe_seconds: float, enrolment_seconds: ArrayLike

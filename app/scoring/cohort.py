@@ -23,10 +23,14 @@ _MIN_SPREAD = 1e-6
 
 
 class Cohort:
-    """Other speakers, as the model's statistics (n_members, n_statistics) in each band."""
+    """Other speakers, as the model's statistics (n_members, n_statistics) in each band.
 
-    def __init__(self, model: Model, statistics: Mapping[Band, Floats]) -> None:
-        self._model = model
+    The `n_own` closest members are passed over. They may be the speaker's own, if a user trains on
+    people whom they then enrol, and against them the speaker would never stand out.
+    """
+
+    def __init__(self, model: Model, statistics: Mapping[Band, Floats], n_own: int = 0) -> None:
+        self._model, self._n_own = model, n_own
         self.bands = tuple(statistics)
         self._voiceprints = {
             band: np.stack([model.voiceprint(row, band) for row in rows])
@@ -41,27 +45,36 @@ class Cohort:
     @classmethod
     def load(cls, model: Model, folder: Path) -> "Cohort":
         with np.load(folder / COHORT_FILE) as saved:
-            return cls(model, {band: saved[band] * saved["step"] for band in Band if band in saved})
+            statistics = {band: saved[band] * saved["step"] for band in Band if band in saved}
+            return cls(model, statistics, int(saved["n_own"]))
 
     def probe_norm(self, probe: Floats, band: Band) -> Floats:
         """Mean and spread (2,) of a probe's scores against its closest members."""
-        return _closest_norm(self._model.score(probe, self._voiceprints[band]))
+        return self._closest_norm(self._model.score(probe, self._voiceprints[band]))
 
     def voiceprint_norms(self, voiceprints: Floats, band: Band) -> Floats:
         """Mean and spread (n, 2) of the closest members' scores against each voiceprint."""
         probes = self._probes[band]
         if self._model.is_linear:
-            return _closest_norm(voiceprints @ probes.T)
-        return _closest_norm(np.stack([self._model.score(row, voiceprints) for row in probes], 1))
+            return self._closest_norm(voiceprints @ probes.T)
+        return self._closest_norm(
+            np.stack([self._model.score(row, voiceprints) for row in probes], 1)
+        )
+
+    def _closest_norm(self, scores: Floats) -> Floats:
+        n_members = scores.shape[-1]
+        n_closest = max(_MIN_CLOSEST, round(n_members * _CLOSEST_SHARE))
+        closest = np.sort(scores)[..., : n_members - self._n_own][..., -n_closest:]
+        return np.stack([closest.mean(-1), np.maximum(closest.std(-1), _MIN_SPREAD)], -1)
 
 
-def save_cohort(folder: Path, statistics: Mapping[Band, Floats]) -> None:
+def save_cohort(folder: Path, statistics: Mapping[Band, Floats], n_own: int) -> None:
     """In half precision, which halves the package, scaled so that nothing overflows."""
     step = np.array([max(np.abs(rows).max() for rows in statistics.values()) / 2**15], np.float32)
     scaled: dict[str, Any] = {
         band.value: (rows / step).astype(np.float16) for band, rows in statistics.items()
     }
-    np.savez(folder / COHORT_FILE, **scaled, step=step)
+    np.savez(folder / COHORT_FILE, **scaled, step=step, n_own=n_own)
 
 
 def normalise(raw: Floats, probe_norm: Floats, voiceprint_norms: Floats) -> Floats:
@@ -69,9 +82,3 @@ def normalise(raw: Floats, probe_norm: Floats, voiceprint_norms: Floats) -> Floa
     by_probe = (raw - probe_norm[0]) / probe_norm[1]
     by_voiceprint = (raw - voiceprint_norms[:, 0]) / voiceprint_norms[:, 1]
     return (by_probe + by_voiceprint) / 2
-
-
-def _closest_norm(scores: Floats) -> Floats:
-    n_closest = max(_MIN_CLOSEST, round(scores.shape[-1] * _CLOSEST_SHARE))
-    closest = np.sort(scores)[..., -n_closest:]
-    return np.stack([closest.mean(-1), np.maximum(closest.std(-1), _MIN_SPREAD)], -1)

@@ -50,17 +50,19 @@ class Scorer:
     calibration: Calibration = field(default_factory=Calibration.neutral)
     #: Of everything that voiceprints depend on. A new calibration leaves them valid.
     fingerprint: str = ""
+    is_narrow_only: bool = False
 
     @classmethod
     def load(cls, folder: Path) -> "Scorer":
         try:
             model = load_model(folder)
-            return cls(
-                model,
-                Cohort.load(model, folder),
-                Calibration.model_validate_json((folder / CALIBRATION_FILE).read_bytes()),
-                digest_of(model.fingerprint, folder / COHORT_FILE),
+            calibration = Calibration.model_validate_json((folder / CALIBRATION_FILE).read_bytes())
+            cohort = Cohort.load(model, folder) if calibration.has_cohort else None
+            is_narrow_only = calibration.is_narrow_only
+            fingerprint = digest_of(
+                model.fingerprint, cohort and folder / COHORT_FILE, is_narrow_only
             )
+            return cls(model, cohort, calibration, fingerprint, is_narrow_only)
         except Exception as error:
             # JSON, NumPy and ONNX Runtime each have errors of their own for a damaged file.
             cause = f"{type(error).__name__}: {error}".splitlines()[0]
@@ -80,7 +82,7 @@ class Scorer:
 
     def band_for(self, band: Band) -> Band:
         """A model that was fitted to telephone speech alone hears everything in that band."""
-        return band if self.cohort is None or band in self.cohort.bands else Band.NARROW
+        return Band.NARROW if self.is_narrow_only else band
 
     def measure(self, speech: Speech) -> Measurement:
         speech = as_band(speech, self.band_for(speech.band))

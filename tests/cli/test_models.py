@@ -85,6 +85,7 @@ def test_a_local_network_is_added_listed_and_served(thirty_voices, tmp_path, sta
     ).output
     assert "eight bits" in output
     assert added() == ["mine"]
+    assert not list(load_settings().data_dir.rglob("cohort*"))
 
     monkeypatch.setenv("VOXPRINT_MODELS", "mine,gmm")
     rows = [line.split() for line in run("models", "list").output.splitlines()]

@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import pytest
 import soundfile
 
@@ -101,3 +102,13 @@ def test_a_model_fitted_to_calls_hears_everything_as_a_call(thirty_voices, tmp_p
     assert client.identify("john-2")["candidates"][0]["score"] == wideband["score"]
     assert client.upload("/compare", "john-1", "john-2").json()["score"] == wideband["score"]
     assert client.upload("/speakers/john/samples", "john-3").status_code == 201
+
+
+def test_both_sexes_set_the_thresholds_however_the_folders_sort(tmp_path):
+    for index in range(40):
+        for name in ("1.wav", "2.wav"):
+            write(tmp_path / f"{index:02}" / name, np.zeros(100 + index))
+    rows = [f"{index:02}\t{'FM'[index >= 20]}" for index in range(40)]
+    (tmp_path / "speakers.tsv").write_text("\n".join(rows))
+    for half in backend.split_speakers(tmp_path, tmp_path):
+        assert [each.sex for each in half].count("F") == 10

@@ -121,3 +121,17 @@ def test_a_folder_without_a_back_end_is_named(tmp_path):
     (tmp_path / "cohort.npz").unlink()
     with pytest.raises(SetupError, match=r"cohort\.npz"):
         Scorer.load(tmp_path)
+
+
+def test_a_speaker_in_the_cohort_scores_as_if_they_were_not(rng):
+    others = rng.standard_normal((100, 32), np.float32)
+    tested = measurement(rng)
+    enrolled, *own = (tested.statistics + 0.2 * rng.standard_normal((4, 32))).astype(np.float32)
+
+    def score(members, n_own):
+        scorer = Scorer(Cosine(), Cohort(Cosine(), {Band.WIDE: members}, n_own))
+        voiceprints = scorer.voiceprints([Measurement(enrolled, 5, Band.WIDE)])
+        return scorer.score(scorer.probe(tested), voiceprints).llr[0]
+
+    assert score(np.vstack([others, own]), 3) == pytest.approx(score(others, 0))
+    assert score(np.vstack([others, own]), 0) < score(others, 0) / 2

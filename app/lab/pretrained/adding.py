@@ -14,13 +14,14 @@ from app.audio.band import as_band
 from app.audio.recording import speech_in
 from app.audio.speech import Band
 from app.lab import degrade
-from app.lab.corpus import Speaker
+from app.lab.calibration.fitting import require_speakers
+from app.lab.corpus import Speaker, read_corpus
 from app.lab.material import read_takes, spread
 from app.lab.pretrained.inspection import read_network
 from app.lab.pretrained.quantising import quantised
 from app.lab.pretrained.rewrites import rewritten
 from app.lab.pretrained.sources import obtain
-from app.lab.training.backend import split_speakers, write_backend
+from app.lab.training.backend import write_backend
 from app.lab.training.folders import staged
 from app.models.neural import NETWORK_FILE, FrontEnd
 from app.models.registry import write_description
@@ -53,19 +54,24 @@ def add_network(
     noises: Sequence[Floats] = (),
     seed: int = 0,
 ) -> Added:
-    """`destination` changes only on success."""
-    others, tested = split_speakers(corpus, corpus, channel)
+    """`destination` changes only on success.
+
+    There is no cohort. Such a network gains nothing from one, every speaker can then serve the
+    thresholds, and the folder holds nobody's voice.
+    """
+    speakers = read_corpus(corpus, channel)
+    require_speakers(sum(bool(each.enrolment) for each in speakers), "have a file to enrol")
     with tempfile.TemporaryDirectory() as downloads:
         model, front_end = read_network(obtain(source, file, Path(downloads)))
     front_end = replace(front_end, restore_fundamental=True)
     with staged(destination) as folder:
         agreement = None
         if quantise:
-            clips = varied_clips([*others, *tested], front_end, noises, seed)
+            clips = varied_clips(speakers, front_end, noises, seed)
             model, agreement = in_eight_bits(model, clips)
         onnx.save(model, folder / NETWORK_FILE)
         write_description(folder, "neural", asdict(front_end))
-        return Added(write_backend(folder, others, tested, corpus, noises, seed), agreement)
+        return Added(write_backend(folder, [], speakers, corpus, noises, seed), agreement)
 
 
 def varied_clips(

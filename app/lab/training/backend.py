@@ -12,6 +12,7 @@ from app.errors import SetupError
 from app.lab.calibration.fitting import MIN_SPEAKERS, best_for_trials, fit_calibration
 from app.lab.calibration.tail import background_tail
 from app.lab.corpus import Speaker, read_corpus
+from app.lab.material import spread
 from app.lab.training.cohort import MIN_COHORT_SPEAKERS, choose_members, measure_members
 from app.models.registry import load_model
 from app.scoring.calibration import CALIBRATION_FILE, Calibration
@@ -41,7 +42,10 @@ def split_speakers(
             f"thresholds and {MIN_COHORT_SPEAKERS} others for the cohort; 100 or more do better."
         )
     count = int(np.clip(len(speakers) // 2, MIN_SPEAKERS, _MAX_SET_ASIDE))
-    tested = best_for_trials(speakers, count)
+    # Spread over the sexes: thresholds from one and a cohort of the other would fail both.
+    suited = [each for each in speakers if each.enrolment and each.probes]
+    pool = suited if len(suited) >= count else best_for_trials(speakers, count)
+    tested = spread(sorted(pool, key=lambda each: (each.sex or "", each.name)), count)
     names = {each.name for each in tested}
     return [each for each in speakers if each.name not in names], tested
 
@@ -54,17 +58,21 @@ def write_backend(
     noises: Sequence[Floats],
     seed: int,
 ) -> Calibration:
-    model = load_model(folder)
-    members = choose_members(model, background, seed)
-    statistics = measure_members(model, members, noises, seed)
-    save_cohort(folder, statistics)
-    scorer = Scorer(model, Cohort.load(model, folder))
-    names = {member.name for member in members}
-    far = background_tail(scorer, [each for each in background if each.name not in names])
+    """With no `background` there is no cohort, and the model's own scores are calibrated."""
+    scorer, far = Scorer(load_model(folder)), None
+    if background:
+        members = choose_members(scorer.model, background, seed)
+        save_cohort(folder, *measure_members(scorer.model, members, noises, seed))
+        cohort = Cohort.load(scorer.model, folder)
+        scorer = Scorer(scorer.model, cohort, is_narrow_only=Band.WIDE not in cohort.bands)
+        names = {member.name for member in members}
+        far = background_tail(scorer, [each for each in background if each.name not in names])
     calibration, _ = fit_calibration(scorer, tested, corpus, far, noises, seed)
-    if calibration.bands[Band.WIDE] == scorer.calibration.bands[Band.WIDE]:
-        # Too few speakers have wideband speech to give it thresholds, so the model must not use it.
-        save_cohort(folder, {Band.NARROW: statistics[Band.NARROW]})
+    is_narrow_only = calibration.bands[Band.WIDE] == scorer.calibration.bands[Band.WIDE]
+    calibration = calibration.model_copy(
+        update={"has_cohort": bool(background), "is_narrow_only": is_narrow_only}
+    )
+    if is_narrow_only:
         logger.warning(
             "There is too little wideband speech to fit to, so this model will hear all audio in "
             "the telephone band."

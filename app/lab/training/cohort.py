@@ -38,7 +38,7 @@ def fit_cohort(
     model: Model, speakers: Sequence[Speaker], noises: Sequence[Floats] = (), seed: int = 0
 ) -> Cohort:
     members = choose_members(model, speakers, seed)
-    return Cohort(model, measure_members(model, members, noises, seed))
+    return Cohort(model, *measure_members(model, members, noises, seed))
 
 
 def choose_members(model: Model, speakers: Sequence[Speaker], seed: int) -> list[Speaker]:
@@ -55,10 +55,10 @@ def choose_members(model: Model, speakers: Sequence[Speaker], seed: int) -> list
 
 def measure_members(
     model: Model, speakers: Sequence[Speaker], noises: Sequence[Floats], seed: int
-) -> dict[Band, Floats]:
+) -> tuple[dict[Band, Floats], int]:
     """Statistics (n_members, n_statistics) for each band that enough members have.
 
-    Few speakers give several members each.
+    Few speakers give several members each: the second value is the most that one gives.
     """
     n_each = np.clip(_SIZE_RANGE[0] // max(len(speakers), 1), 1, _MAX_MEMBERS_PER_SPEAKER)
     members = [
@@ -79,7 +79,8 @@ def measure_members(
             f"Speech was found for {len(rows[Band.NARROW])} cohort speakers, and at least "
             f"{MIN_COHORT_SPEAKERS} are needed. Give a corpus with more speakers."
         )
-    return {band: np.stack(each) for band, each in rows.items() if len(each) >= MIN_COHORT_SPEAKERS}
+    statistics = {b: np.stack(each) for b, each in rows.items() if len(each) >= MIN_COHORT_SPEAKERS}
+    return statistics, int(min(n_each, max(len(speaker.files) for speaker in speakers)))
 
 
 def _measure_member(
