@@ -1,4 +1,4 @@
-"""Many live calls at once, in real time: `python benchmarks/live_calls.py`.
+"""Many live calls at once, in real time: `python -m benchmarks.live_calls`.
 
 Starts its own service on a loopback port with a temporary data folder, enrols one speaker for each
 call, and streams 20 ms messages on the clock. Guards and audit are on. The callers run in this

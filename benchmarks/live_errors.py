@@ -1,4 +1,4 @@
-"""How often a whole live call is wrong: `python benchmarks/live_errors.py CORPUS`.
+"""How often a whole live call is wrong: `python -m benchmarks.live_errors CORPUS`.
 
 Each probe file is a call. It is heard, measured and scored by the service's own code and held
 against the service's checkpoints, for every enrolled speaker at once. Thresholds are fitted anew to

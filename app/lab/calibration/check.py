@@ -57,7 +57,7 @@ def realised_rates(parts: list[tuple[Calibration, Trials]], rate: float) -> tupl
     """The shares of targets refused and of same-sex impostors accepted when `rate` is asked for."""
     n_missed = n_targets = n_passed = n_impostors = 0.0
     for calibration, trials in parts:
-        passes = _passes(calibration, trials, rate)
+        passes = passing(calibration, trials, rate)
         n_missed += np.sum(trials.is_target & ~passes)
         n_targets += np.sum(trials.is_target)
         n_passed += np.sum((trials.same_sex > 0) & passes)
@@ -65,7 +65,8 @@ def realised_rates(parts: list[tuple[Calibration, Trials]], rate: float) -> tupl
     return float(n_missed / max(n_targets, 1)), float(n_passed / max(n_impostors, 1))
 
 
-def _passes(calibration: Calibration, trials: Trials, rate: float) -> Flags:
+def passing(calibration: Calibration, trials: Trials, rate: float) -> Flags:
+    """The trials that reach the threshold for `rate`."""
     tables = [calibration.bands[setting.band] for setting in SETTINGS]
     medians = np.array([each.impostor_median for each in tables])
     anchors = np.array([each.impostor_anchor for each in tables])

@@ -50,17 +50,25 @@ def first_seconds(speech: Speech, seconds: float) -> Speech:
 def hear_probe(
     file: ProbeFile, samples: Floats, condition: Condition, noises: Sequence[Floats], seed: int
 ) -> list[tuple[Clip, Speech]]:
-    """Cut, add noise, pass through the line, then find the speech. No clip is refused."""
+    """The speech in each of a probe's parts. No clip is refused."""
     heard = []
+    for start_s, part in probe_parts(file, samples, condition, noises, seed):
+        speech, speech_s = _speech_and_seconds(part)
+        heard.append((Clip(file, start_s, speech_s), speech))
+    return heard
+
+
+def probe_parts(
+    file: ProbeFile, samples: Floats, condition: Condition, noises: Sequence[Floats], seed: int
+) -> Iterator[tuple[int, Floats]]:
+    """(start_s, part): cut, with noise added, and passed through the line."""
     for start_s, part in cuts(samples, condition.seconds):
         if condition.snr_db is not None:
             # The same noise for a clip wherever the corpus lies and whatever else is evaluated.
             name = Path(file.speaker, file.path.name).as_posix().encode(errors="replace")
             rng = np.random.default_rng([seed, zlib.crc32(name), start_s])
             part = degrade.add_noise(part, condition.snr_db, rng, noises)
-        speech, speech_s = _speech_and_seconds(through(condition.line, part))
-        heard.append((Clip(file, start_s, speech_s), speech))
-    return heard
+        yield start_s, through(condition.line, part)
 
 
 def cuts(samples: Floats, seconds: float | None) -> list[tuple[int, Floats]]:

@@ -1,0 +1,95 @@
+"""The peers' error rates, by plain cosine on the clips that `voxprint evaluate` makes.
+
+python -m benchmarks.peer_errors READERS WORDS NOISE CAMPPLUS.onnx
+python -m benchmarks.peer_errors READERS WORDS NOISE resemblyzer    # after installing it
+"""
+
+import argparse
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from app.arrays import Floats
+from app.audio.decoding import read_samples
+from app.audio.speech import SAMPLE_RATE_HZ
+from app.lab.corpus import read_corpus
+from app.lab.degrade import read_noises
+from app.lab.evaluation.clips import probe_parts
+from app.lab.evaluation.conditions import Condition, Line
+from app.lab.evaluation.plan import plan_of
+from app.lab.metrics import error_curve
+
+Embed = Callable[[Floats], Floats]
+
+CONDITIONS = [*map(Condition, (20, 5, 2)), Condition(5, Line.FIXED), Condition(5, snr_db=10)]
+
+
+def in_sherpa_onnx(model_file: str) -> Embed:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import sherpa_onnx
+
+    config = sherpa_onnx.SpeakerEmbeddingExtractorConfig(model=model_file)
+    extractor = sherpa_onnx.SpeakerEmbeddingExtractor(config)
+
+    def embed(samples: Floats) -> Floats:
+        stream = extractor.create_stream()
+        stream.accept_waveform(SAMPLE_RATE_HZ, samples)
+        stream.input_finished()
+        return np.array(extractor.compute(stream))
+
+    return embed
+
+
+def in_resemblyzer() -> Embed:
+    from resemblyzer import VoiceEncoder, preprocess_wav
+
+    encoder = VoiceEncoder("cpu", verbose=False)
+    return lambda samples: encoder.embed_utterance(preprocess_wav(samples))
+
+
+def unit(vector: Floats) -> Floats:
+    return vector / np.linalg.norm(vector)
+
+
+def report(
+    embed: Embed, corpus: Path, conditions: Sequence[Condition], noises: Sequence[Floats]
+) -> None:
+    plan = plan_of(read_corpus(corpus))
+    names = np.array([each.speaker for each in plan.enrolments])
+    voiceprints = np.array(
+        [unit(sum(unit(embed(read_samples(f))) for f in each.files)) for each in plan.enrolments]
+    )
+    probes = [(file, read_samples(file.path)) for file in plan.probes]
+    for condition in conditions:
+        scores, is_target = [], []
+        for file, samples in probes:
+            for _, part in probe_parts(file, samples, condition, noises, seed=0):
+                scores.append(voiceprints @ unit(embed(part)))
+                is_target.append(names == file.speaker)
+        top1 = np.mean(
+            [own[s.argmax()] for s, own in zip(scores, is_target, strict=True) if own.any()]
+        )
+        eer = error_curve(scores, is_target).eer
+        print(
+            f"{corpus.name}, {condition.length}, {condition.treatment}: EER {eer:.2%}, top-1 {top1:.1%}",
+            flush=True,
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name in ("readers", "words", "noise"):
+        parser.add_argument(name, type=Path)
+    parser.add_argument("peer", help="an ONNX file for sherpa-onnx, or resemblyzer")
+    options = parser.parse_args()
+    embed = in_resemblyzer() if options.peer == "resemblyzer" else in_sherpa_onnx(options.peer)
+    with threadpool_limits(1):
+        report(embed, options.readers, CONDITIONS, read_noises(options.noise))
+        report(embed, options.words, [Condition()], ())
+
+
+if __name__ == "__main__":
+    main()
