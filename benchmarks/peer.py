@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Callable
 from threading import Semaphore
 from typing import Annotated
 
@@ -12,9 +13,23 @@ import uvicorn
 from fastapi import FastAPI, Form, UploadFile
 
 
-def create_app(model_file: str) -> FastAPI:
+def in_sherpa_onnx(model_file: str) -> Callable[[np.ndarray, int], np.ndarray]:
+    """Samples and their rate to an embedding of unit length."""
     config = sherpa_onnx.SpeakerEmbeddingExtractorConfig(model=model_file, num_threads=1)
     extractor = sherpa_onnx.SpeakerEmbeddingExtractor(config)
+
+    def embed(samples: np.ndarray, rate_hz: int) -> np.ndarray:
+        stream = extractor.create_stream()
+        stream.accept_waveform(rate_hz, samples)
+        stream.input_finished()
+        embedding = np.array(extractor.compute(stream))
+        return embedding / np.linalg.norm(embedding)
+
+    return embed
+
+
+def create_app(model_file: str) -> FastAPI:
+    embed_samples = in_sherpa_onnx(model_file)
     # sherpa-onnx releases the interpreter lock, so one thread per core keeps every core busy.
     cores = Semaphore(os.cpu_count() or 1)
     voices: dict[str, np.ndarray] = {}
@@ -22,12 +37,7 @@ def create_app(model_file: str) -> FastAPI:
 
     def embed(audio: UploadFile) -> np.ndarray:
         with cores:
-            samples, rate_hz = soundfile.read(audio.file, dtype="float32")
-            stream = extractor.create_stream()
-            stream.accept_waveform(rate_hz, samples)
-            stream.input_finished()
-            embedding = np.array(extractor.compute(stream))
-        return embedding / np.linalg.norm(embedding)
+            return embed_samples(*soundfile.read(audio.file, dtype="float32"))
 
     @app.get("/health")
     def health() -> None:

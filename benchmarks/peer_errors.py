@@ -29,18 +29,10 @@ CONDITIONS = [*map(Condition, (20, 5, 2)), Condition(5, Line.FIXED), Condition(5
 
 def in_sherpa_onnx(model_file: str) -> Embed:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    import sherpa_onnx
+    from benchmarks import peer
 
-    config = sherpa_onnx.SpeakerEmbeddingExtractorConfig(model=model_file)
-    extractor = sherpa_onnx.SpeakerEmbeddingExtractor(config)
-
-    def embed(samples: Floats) -> Floats:
-        stream = extractor.create_stream()
-        stream.accept_waveform(SAMPLE_RATE_HZ, samples)
-        stream.input_finished()
-        return np.array(extractor.compute(stream))
-
-    return embed
+    embed = peer.in_sherpa_onnx(model_file)
+    return lambda samples: embed(samples, SAMPLE_RATE_HZ)
 
 
 def in_resemblyzer() -> Embed:
@@ -73,10 +65,8 @@ def report(
             [own[s.argmax()] for s, own in zip(scores, is_target, strict=True) if own.any()]
         )
         eer = error_curve(scores, is_target).eer
-        print(
-            f"{corpus.name}, {condition.length}, {condition.treatment}: EER {eer:.2%}, top-1 {top1:.1%}",
-            flush=True,
-        )
+        name = f"{corpus.name}, {condition.length}, {condition.treatment}"
+        print(f"{name}: EER {eer:.2%}, top-1 {top1:.1%}", flush=True)
 
 
 def main() -> None:

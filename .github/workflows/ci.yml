@@ -35,6 +35,7 @@ jobs:
       - run: sudo apt-get update && sudo apt-get install -y --no-install-recommends ffmpeg sox strace
       - run: make lint
         if: matrix.python == '3.11'
+      - run: .ci/smoke
       - run: make test
 
   image:
