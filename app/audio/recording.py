@@ -56,8 +56,8 @@ def hear(source: AudioSource, *, max_speech_s: float, max_duration_s: float) -> 
     if np.max(n_speech) < MIN_SPEECH_FRAMES:
         raise _no_speech(max(duration_s - offset_s, 0), source.channel)
     frames = choose_channel(_by_channel(windows))
-    is_cut_short = frames.n_speech >= max_frames
-    if is_cut_short:
+    is_cut_short = bool(np.max(n_speech) >= max_frames)
+    if frames.n_speech > max_frames:
         frames, _ = frames.split(max_frames)
     return replace(recording_of(frames, duration_s, offset_s), is_cut_short=is_cut_short)
 
@@ -190,7 +190,7 @@ def _no_speech(duration_s: float, channel: int | None = None) -> NoSpeech:
     advice = "Send a recording of someone talking, and check that the right microphone is on."
     if channel is not None:
         advice = (
-            f"Channel {channel} is silent, or holds only a faint copy of another. Choose the "
-            "other, or leave `channel` out."
+            f"Channel {channel} is silent, or holds only a faint copy of another. Check the "
+            "recording and `channel`."
         )
     return NoSpeech(f"No speech was found in {duration_s:.1f} s of audio. {advice}", duration_s)

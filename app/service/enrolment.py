@@ -7,7 +7,8 @@ from typing import Any
 from uuid import uuid4
 
 from app.audio.recording import Recording
-from app.errors import SpeakerExists, SpeakerNotFound
+from app.errors import InvalidRequest, SpeakerExists, SpeakerNotFound
+from app.service import guards
 from app.service.access import Caller, Permission
 from app.service.context import Service
 from app.service.directory import describe, find_speaker, hold, with_details
@@ -96,6 +97,11 @@ def add_samples(service: Service, caller: Caller, speaker_id: str, offer: Offer)
         speaker = hold(session, caller, speaker)
         _refuse_if_erased(session, speaker, offer.began_at_revision)
         if (now_known := samples.traces(session, speaker.key)) != known:
+            if set(known).isdisjoint(now_known):
+                raise InvalidRequest(
+                    "The speaker's samples were replaced while this request ran, so nothing was "
+                    "added. Send it again."
+                )
             refuse_repeats([sample.trace for sample in new], now_known)
         subject = _store_and_derive(service, session, speaker, new)
         caller.record(session, "add_sample", speaker.speaker_id, subject=subject, force=force)
@@ -111,6 +117,7 @@ def replace_samples(service: Service, caller: Caller, speaker_id: str, offer: Of
     with service.database.write() as session:
         speaker = hold(session, caller, speaker)
         _refuse_if_erased(session, speaker, offer.began_at_revision)
+        guards.remember_samples(session, service.settings, speaker.key)
         for old in samples.of_speakers(session, [speaker.key])[speaker.key]:
             samples.remove(session, old.key)
         subject = _store_and_derive(service, session, speaker, new)

@@ -108,6 +108,14 @@ class ReuseCheck:
             accepted_audio.append(session, self.speaker_key, number, self._trace, keep)
 
 
+def remember_samples(session: Session, settings: Settings, speaker_key: int) -> None:
+    """Before a locked speaker's samples are replaced, perhaps because a recording has leaked."""
+    if settings.reject_reused_audio:
+        first = max(accepted_audio.traces(session, speaker_key), default=0) + 1
+        for number, trace in enumerate(samples.traces(session, speaker_key), first):
+            accepted_audio.append(session, speaker_key, number, trace, settings.reuse_history)
+
+
 def settle(
     session: Session, settings: Settings, attempts: Sequence[Attempt], matched: ReuseCheck
 ) -> bool:

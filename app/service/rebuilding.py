@@ -75,7 +75,7 @@ def voiceprints_of(
             if person.key not in found and person.key in model.backlog.unbuildable:
                 raise EnrolmentNeeded(
                     f"The speaker {person.speaker_id!r} has no voiceprint of the model "
-                    f"{model.name!r}, and their speech was not kept. Delete them and enrol them "
-                    "again, or add a sample with force=true."
+                    f"{model.name!r}, and their speech was not kept. Enrol them afresh, with "
+                    "PUT on their samples."
                 )
     return found

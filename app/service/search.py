@@ -70,8 +70,8 @@ def require_whole_gallery(service: Service, model: ServedModel, group: str | Non
     if model.backlog.unbuildable.issuperset(waiting):
         raise EnrolmentNeeded(
             f"{len(waiting)} speakers have no voiceprint of the model {model.name!r}, and their "
-            "speech was not kept or cannot be used. GET /models names them: delete them and enrol "
-            "them again."
+            "speech was not kept or cannot be used. GET /models names them: delete them, or enrol "
+            "them afresh with PUT on their samples."
         )
     raise Rebuilding(
         f"The voiceprints of {len(waiting)} speakers are still being built for the model "

@@ -53,7 +53,9 @@ def database_url(settings: Settings) -> URL:
         and not url.query
     ):
         return sqlite_url(Path(str(url.database)).expanduser())
-    raise SetupError("VOXPRINT_DATABASE_URL must be postgresql://… or sqlite:///FILE.")
+    raise SetupError(
+        "VOXPRINT_DATABASE_URL must be postgresql://… or sqlite:///FILE with no query."
+    )
 
 
 def is_missing_file(url: URL) -> bool:

@@ -11,6 +11,7 @@ import pytest
 import soundfile
 
 from app.models.neural import NeuralModel
+from app.service import enrolment, intake
 from tests import clips
 from tests.clips import excerpt
 from tests.serving import ENCRYPTION_KEY, eventually, problem, running_service
@@ -208,3 +209,19 @@ def test_replacing_samples_gives_a_fresh_enrolment_or_changes_nothing(client):
     assert client.get("/audit").json()["events"][0]["action"] == "replace_samples"
     assert score("x") == score("fresh")
     assert client.identify("john-3")["speaker_id"] is None
+
+    assert replace("linda-3").is_success
+    assert client.verify("x", "linda-1")["reasons"] == ["reused_audio"]
+
+
+def test_a_sample_checked_against_a_replaced_voice_is_not_added(start, monkeypatch):
+    one, other = start(), start()
+    one.enrol("x", "john-1")
+
+    def replace_meanwhile(*arguments):
+        intake.refuse_different_voice(*arguments)
+        assert other.upload("/speakers/x/samples", "cori-1", method="PUT").is_success
+
+    monkeypatch.setattr(enrolment, "refuse_different_voice", replace_meanwhile)
+    assert problem(one.upload("/speakers/x/samples", "john-2")) == (422, "invalid_request")
+    assert not one.verify("x", "john-3")["match"]
