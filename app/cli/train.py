@@ -12,7 +12,7 @@ from app.errors import InvalidRequest
 
 def train(
     corpus: Annotated[Path, typer.Argument(help="One folder per speaker.")],
-    model: Annotated[str, typer.Option(help="The kind: neural, gmm, gaussian or fbm.")],
+    model: Annotated[str, typer.Option(help="The kind, such as neural, gmm, gaussian or fbm.")],
     name: Annotated[
         str | None,
         typer.Option(help="Its name in the data folder. Default: the kind, replacing our model."),

@@ -49,6 +49,7 @@ class ClassicalModel(ABC, Generic[P]):
     #: Raised whenever a change to the code gives other statistics or voiceprints.
     REVISION: ClassVar[int] = 1
     PARAMETERS: type[P]
+    #: Parameters by name: "tuned", and "paper" if there is one.
     RECIPES: ClassVar[dict[str, dict[str, Any]]]
 
     def __init__(self, folder: Path, parameters: Mapping[str, Any]) -> None:

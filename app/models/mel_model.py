@@ -1,12 +1,12 @@
 """What the second paper's two models share: mel cepstra in, and a dot product out."""
 
-from abc import abstractmethod
 from typing import Self, TypeVar
 
 from pydantic import Field, model_validator
 
 from app.arrays import Floats
 from app.audio.speech import Band, Speech
+from app.errors import SetupError
 from app.features.mel import log_mel, mel_cepstra
 from app.models.classical import Background, ClassicalModel, Parameters, at_own_rate
 from app.models.compensation import compensate
@@ -41,9 +41,12 @@ class MelModel(ClassicalModel[M]):
 
     is_linear = True
 
-    @abstractmethod
     def frame_terms(self, statistics: Floats, background: Background) -> Floats:
-        """What to multiply `describe` by, for these frames' mean log-likelihood ratio."""
+        """What to multiply `describe` by, for these frames' mean log-likelihood ratio.
+
+        Only a recipe without compensation needs it.
+        """
+        raise SetupError(f"The {self.KIND} model needs a nuisance_rank above 0.")
 
     def voiceprint(self, statistics: Floats, band: Band) -> Floats:
         background = self.background(band)

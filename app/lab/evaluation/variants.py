@@ -16,10 +16,16 @@ from app.lab.evaluation.conditions import Line
 from app.lab.material import read_takes
 from app.lab.parallel import parallel_map
 from app.lab.training.classical import fit_classical
-from app.lab.training.cohort import MIN_COHORT_SPEAKERS, fit_cohort
+from app.lab.training.cohort import (
+    MIN_COHORT_SPEAKERS,
+    choose_members,
+    measure_members,
+    scorer_with,
+)
 from app.models.classical import ClassicalModel
 from app.models.protocol import Model
 from app.models.registry import find_model, load_model, model_class, read_description
+from app.scoring.cohort import Cohort
 from app.scoring.scorer import Scorer
 from app.settings import Settings
 
@@ -43,7 +49,8 @@ class Variant:
         with tempfile.TemporaryDirectory() as folder:
             fit_classical(self.model_type.KIND, Path(folder), speakers, self.parameters, seed=seed)
             model = load_model(Path(folder))
-        return Scorer(model, fit_cohort(model, speakers, seed=seed))
+        members = choose_members(model, speakers, seed)
+        return scorer_with(model, Cohort(model, *measure_members(model, members, (), seed)))
 
 
 def choose_variants(

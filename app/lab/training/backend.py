@@ -13,7 +13,12 @@ from app.lab.calibration.fitting import MIN_SPEAKERS, best_for_trials, fit_calib
 from app.lab.calibration.tail import background_tail
 from app.lab.corpus import Speaker, read_corpus
 from app.lab.material import spread
-from app.lab.training.cohort import MIN_COHORT_SPEAKERS, choose_members, measure_members
+from app.lab.training.cohort import (
+    MIN_COHORT_SPEAKERS,
+    choose_members,
+    measure_members,
+    scorer_with,
+)
 from app.models.registry import load_model
 from app.scoring.calibration import CALIBRATION_FILE, Calibration
 from app.scoring.cohort import Cohort, save_cohort
@@ -63,8 +68,7 @@ def write_backend(
     if background:
         members = choose_members(scorer.model, background, seed)
         save_cohort(folder, *measure_members(scorer.model, members, noises, seed))
-        cohort = Cohort.load(scorer.model, folder)
-        scorer = Scorer(scorer.model, cohort, is_narrow_only=Band.WIDE not in cohort.bands)
+        scorer = scorer_with(scorer.model, Cohort.load(scorer.model, folder))
         names = {member.name for member in members}
         far = background_tail(scorer, [each for each in background if each.name not in names])
     calibration, _ = fit_calibration(scorer, tested, corpus, far, noises, seed)

@@ -34,11 +34,9 @@ _WORD_BY_WORD_SHARE = 0.2
 _WORD_S = 0.6
 
 
-def fit_cohort(
-    model: Model, speakers: Sequence[Speaker], noises: Sequence[Floats] = (), seed: int = 0
-) -> Cohort:
-    members = choose_members(model, speakers, seed)
-    return Cohort(model, *measure_members(model, members, noises, seed))
+def scorer_with(model: Model, cohort: Cohort) -> Scorer:
+    """Not yet calibrated."""
+    return Scorer(model, cohort, is_narrow_only=Band.WIDE not in cohort.bands)
 
 
 def choose_members(model: Model, speakers: Sequence[Speaker], seed: int) -> list[Speaker]:
@@ -56,30 +54,39 @@ def choose_members(model: Model, speakers: Sequence[Speaker], seed: int) -> list
 def measure_members(
     model: Model, speakers: Sequence[Speaker], noises: Sequence[Floats], seed: int
 ) -> tuple[dict[Band, Floats], int]:
-    """Statistics (n_members, n_statistics) for each band that enough members have.
+    """Statistics (n_members, n_statistics) for each band that enough speakers have.
 
     Few speakers give several members each: the second value is the most that one gives.
     """
     n_each = np.clip(_SIZE_RANGE[0] // max(len(speakers), 1), 1, _MAX_MEMBERS_PER_SPEAKER)
     members = [
-        (speaker.files[start:], speaker.channel)
+        (speaker, start)
         for speaker in speakers
         for start in spread(range(len(speaker.files)), n_each)
     ]
 
     def measure(index: int) -> dict[Band, Measurement]:
         rng = np.random.default_rng([seed, index])
-        takes = list(read_takes(*members[index], _MEMBER_S, _MEMBER_S))
+        speaker, start = members[index]
+        takes = list(read_takes(speaker.files[start:], speaker.channel, _MEMBER_S, _MEMBER_S))
         return _measure_member(Scorer(model), takes, rng, noises)
 
     measured = parallel_map(measure, range(len(members)), "Measuring the cohort")
     rows = {band: [each[band].statistics for each in measured if band in each] for band in Band}
-    if len(rows[Band.NARROW]) < MIN_COHORT_SPEAKERS:
+    n_speakers = {
+        band: len(
+            {who.name for (who, _), each in zip(members, measured, strict=True) if band in each}
+        )
+        for band in Band
+    }
+    if n_speakers[Band.NARROW] < MIN_COHORT_SPEAKERS:
         raise SetupError(
-            f"Speech was found for {len(rows[Band.NARROW])} cohort speakers, and at least "
+            f"Speech was found for {n_speakers[Band.NARROW]} cohort speakers, and at least "
             f"{MIN_COHORT_SPEAKERS} are needed. Give a corpus with more speakers."
         )
-    statistics = {b: np.stack(each) for b, each in rows.items() if len(each) >= MIN_COHORT_SPEAKERS}
+    statistics = {
+        b: np.stack(each) for b, each in rows.items() if n_speakers[b] >= MIN_COHORT_SPEAKERS
+    }
     return statistics, int(min(n_each, max(len(speaker.files) for speaker in speakers)))
 
 

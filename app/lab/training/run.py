@@ -85,4 +85,6 @@ def parameters_for(
     if steps:
         raise InvalidRequest(f"--steps is for a network. Change {kind} with --set NAME=VALUE.")
     classical = cast(Any, model_class(kind))
+    if recipe not in classical.RECIPES:
+        raise InvalidRequest(f"The {kind} model has no {recipe} recipe.")
     return classical.parse({**classical.RECIPES[recipe], **overrides}).model_dump()
