@@ -24,7 +24,7 @@ MIN_WINDOW_S = 0.3
 
 @dataclass(frozen=True)
 class FrontEnd:
-    """How a network wants its input. As a dictionary, this is the `parameters` of `model.json`."""
+    """How a network wants its input. As a dictionary, it is in the `parameters` of `model.json`."""
 
     mel: MelOptions
     sample_scale: float = 1.0
@@ -63,7 +63,12 @@ class NeuralModel:
     is_linear = True
 
     def __init__(self, folder: Path, parameters: Mapping[str, Any]) -> None:
-        self._front_end = FrontEnd.from_parameters(parameters)
+        front_end = dict(parameters)
+        # A published network's embeddings have much in common, which differs by band. Left in, it
+        # is all that remains when many short samples are added up, and strangers then match.
+        centres = front_end.pop("centres", {})
+        self._centres = {band: np.array(centres.get(band, 0), np.float32) for band in Band}
+        self._front_end = FrontEnd.from_parameters(front_end)
         self._network = Network(folder / NETWORK_FILE)
         self.fingerprint = digest_of(folder / NETWORK_FILE, dict(parameters), MAX_WINDOW_S)
 
@@ -72,7 +77,8 @@ class NeuralModel:
             _unit(self._network.embed(self._front_end.features(window, speech.band)))
             for window in self._front_end.windows(speech.samples)
         ]
-        return np.mean(embeddings, axis=0) * np.float32(speech.seconds)
+        centred = np.mean(embeddings, axis=0) - self._centres[speech.band]
+        return centred * np.float32(speech.seconds)
 
     def voiceprint(self, statistics: Floats, band: Band) -> Floats:
         return _unit(statistics)

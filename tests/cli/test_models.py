@@ -6,11 +6,17 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlsplit
 
+import numpy as np
 import onnx
 import pytest
 
+from app.audio.band import as_band
+from app.audio.decoding import read_samples
+from app.audio.speech import Band, Speech
 from app.errors import SetupError
 from app.lab.pretrained import adding
+from app.models.neural import NeuralModel
+from app.models.registry import find_model, read_description
 from app.settings import load_settings
 from tests.lab.corpora import run
 from tests.networks import masked_network
@@ -156,3 +162,21 @@ def test_a_late_failure_leaves_nothing(thirty_voices, monkeypatch):
             "--no-quantise",
         )
     assert added() == []
+
+
+def test_embeddings_are_centred_on_the_corpus(thirty_voices):
+    onnx.save(masked_network(), "mine.onnx")
+    run(
+        "models", "add", "mine.onnx", "--name", "new", "--calibrate", thirty_voices, "--no-quantise"
+    )
+    folder = find_model("new", load_settings().data_dir)
+    parameters = read_description(folder)[1]
+    centred, plain = (NeuralModel(folder, parameters | each) for each in ({}, {"centres": {}}))
+    for band in Band:
+        probes = thirty_voices.glob("*/probe.wav")
+        speeches = [as_band(Speech(read_samples(path), Band.WIDE), band) for path in probes]
+        after, before = (
+            np.linalg.norm(np.mean([model.measure(speech) for speech in speeches], axis=0))
+            for model in (centred, plain)
+        )
+        assert after < before / 2

@@ -14,9 +14,10 @@ from app.audio.band import as_band
 from app.audio.recording import speech_in
 from app.audio.speech import Band
 from app.lab import degrade
-from app.lab.calibration.fitting import require_speakers
+from app.lab.calibration.fitting import MAX_SPEAKERS, require_speakers
 from app.lab.corpus import Speaker, read_corpus
-from app.lab.material import read_takes, spread
+from app.lab.material import excerpt, read_takes, spread
+from app.lab.parallel import parallel_map
 from app.lab.pretrained.inspection import read_network
 from app.lab.pretrained.quantising import quantised
 from app.lab.pretrained.rewrites import rewritten
@@ -24,14 +25,15 @@ from app.lab.pretrained.sources import obtain
 from app.lab.training.backend import write_backend
 from app.lab.training.folders import staged
 from app.models.neural import NETWORK_FILE, FrontEnd
-from app.models.registry import write_description
+from app.models.protocol import Model
+from app.models.registry import load_model, write_description
 from app.models.runtime import Network
 from app.scoring.calibration import Calibration
 
 #: The mean cosine to the original's embeddings under which the eight-bit network is not used.
 MIN_AGREEMENT = 0.99
 _N_CLIPS = 40
-_CLIP_S = 3.0
+_CLIP_S, _WORD_S = 3.0, 0.6
 
 logger = logging.getLogger(__name__)
 
@@ -56,8 +58,8 @@ def add_network(
 ) -> Added:
     """`destination` changes only on success.
 
-    There is no cohort. Such a network gains nothing from one, every speaker can then serve the
-    thresholds, and the folder holds nobody's voice.
+    There is no cohort. With its embeddings centred, such a network gains nothing from one.
+    Every speaker can then serve the thresholds, and the folder holds nobody's voice.
     """
     speakers = read_corpus(corpus, channel)
     require_speakers(sum(bool(each.enrolment) for each in speakers), "have a file to enrol")
@@ -71,7 +73,30 @@ def add_network(
             model, agreement = in_eight_bits(model, clips)
         onnx.save(model, folder / NETWORK_FILE)
         write_description(folder, "neural", asdict(front_end))
+        centres = mean_embeddings(load_model(folder), speakers)
+        write_description(folder, "neural", asdict(front_end) | {"centres": centres})
         return Added(write_backend(folder, [], speakers, corpus, noises, seed), agreement)
+
+
+def mean_embeddings(model: Model, speakers: Sequence[Speaker]) -> dict[str, list[float]]:
+    """By band, over sentences and single words. Half of the calls go through a mobile codec."""
+
+    def embed(speaker: Speaker) -> list[tuple[Band, Floats]]:
+        heard = []
+        for take in read_takes(speaker.files[:2], speaker.channel, _CLIP_S, 2 * _CLIP_S):
+            calls = (take.speech, speech_in(degrade.cellular(take.samples)))
+            heard += [take.speech] * (take.speech.band is Band.WIDE)
+            heard += [as_band(call, Band.NARROW) for call in calls]
+        heard += [excerpt(speech, 0, _WORD_S) for speech in heard]
+        return [(each.band, model.voiceprint(model.measure(each), each.band)) for each in heard]
+
+    embedded = parallel_map(embed, spread(speakers, MAX_SPEAKERS), "Measuring the mean voice")
+    by_band = {b: [row for own in embedded for band, row in own if band is b] for b in Band}
+    return {
+        band.value: np.mean(rows, axis=0, dtype=float).round(5).tolist()
+        for band, rows in by_band.items()
+        if rows
+    }
 
 
 def varied_clips(
