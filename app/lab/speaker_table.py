@@ -8,6 +8,8 @@ from pathlib import Path
 
 from charset_normalizer import from_path
 
+from app.errors import SetupError
+
 _SEXES = {"f": "F", "female": "F", "woman": "F", "m": "M", "male": "M", "man": "M"}
 _SPEAKER_HEADINGS = ("speaker", "speaker_id", "speaker id", "id")
 _SEX_HEADINGS = ("sex", "gender")
@@ -34,9 +36,10 @@ def read_sexes(root: Path, names: Sequence[str]) -> dict[str, str]:
 
 def read_text(path: Path) -> str:
     """In any of the encodings that spreadsheets save."""
-    return str(
-        from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best() or ""
-    )
+    text = from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    if text is None:
+        raise SetupError(f"{path} is not text. Save it as tab-separated text, in UTF-8.")
+    return str(text)
 
 
 def _parse(text: str) -> dict[str, str]:

@@ -160,13 +160,15 @@ def test_names_stay_text_and_the_report_loads_nothing(corpus):
         (["--model", "gmm", "--set", "colour=red"], "n_components"),
         (["--recipe", "paper"], "--background"),
         (["--background", "corpus"], "in both the corpus and the background"),
-        (["--trials", "corpus/john/enrol.wav"], "Line 1"),
+        (["--trials", "corpus/john/enrol.wav"], "not text"),
+        (["--trials", "prose.txt"], "Line 1"),
         (["--trials", "missing.txt"], "such as .*nobody"),
         (["--trials", "targets.txt"], "both target"),
     ],
 )
 def test_mistakes_are_explained(corpus, options, message):
     Path("missing.txt").write_text("1 john/enrol.wav john/probe-1.wav\n0 john/enrol.wav nobody\n")
+    Path("prose.txt").write_text("These are our trials.\n")
     Path("targets.txt").write_text("1 john/enrol.wav john/probe-1.wav\n")
     with pytest.raises(VoxprintError, match=message):
         run("evaluate", corpus, *options)
