@@ -16,6 +16,7 @@ from app.models.registry import digest_of
 from app.models.runtime import Network
 
 NETWORK_FILE = "network.onnx"
+LINES_FILE = "line_directions.npy"
 # Longer speech is embedded in equal parts, which bounds memory.
 MAX_WINDOW_S = 10
 # Shorter speech is repeated: a network that strides by 8 needs a few outputs to pool.
@@ -68,9 +69,12 @@ class NeuralModel:
         # is all that remains when many short samples are added up, and strangers then match.
         centres = front_end.pop("centres", {})
         self._centres = {band: np.array(centres.get(band, 0), np.float32) for band in Band}
+        #: Orthonormal rows: the ways in which telephone lines move an embedding.
+        self._lines = np.load(folder / LINES_FILE) if front_end.pop("has_lines", False) else None
         self._front_end = FrontEnd.from_parameters(front_end)
         self._network = Network(folder / NETWORK_FILE)
-        self.fingerprint = digest_of(folder / NETWORK_FILE, dict(parameters), MAX_WINDOW_S)
+        files = [folder / NETWORK_FILE, *([] if self._lines is None else [folder / LINES_FILE])]
+        self.fingerprint = digest_of(*files, dict(parameters), MAX_WINDOW_S)
 
     def measure(self, speech: Speech) -> Floats:
         embeddings = [
@@ -78,6 +82,8 @@ class NeuralModel:
             for window in self._front_end.windows(speech.samples)
         ]
         centred = np.mean(embeddings, axis=0) - self._centres[speech.band]
+        if self._lines is not None and speech.band is Band.NARROW:
+            centred -= self._lines @ centred @ self._lines
         return centred * np.float32(speech.seconds)
 
     def voiceprint(self, statistics: Floats, band: Band) -> Floats:

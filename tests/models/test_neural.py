@@ -6,11 +6,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from app.audio.band import as_band
 from app.audio.recording import speech_in
 from app.audio.speech import Band, Speech
 from app.features.mel import MelOptions
-from app.models.neural import FrontEnd
-from app.models.registry import SHIPPED, load_model
+from app.lab.degrade import cellular, fixed_line
+from app.models.neural import FrontEnd, NeuralModel
+from app.models.registry import SHIPPED, load_model, read_description
 from tests.clips import samples_of
 from tests.networks import as_model, cosine, masked_network
 from tests.real_speech import ROOT
@@ -92,3 +94,14 @@ def test_the_fundamental_is_restored_for_narrow_speech_only():
     assert gains[5] > 5  # 150 Hz
     assert abs(gains[15]) < 0.01  # 450 Hz
     assert (restoring.features(harmonics, Band.WIDE) == plain.features(harmonics)).all()
+
+
+@pytest.mark.parametrize("line", [fixed_line, cellular])
+def test_a_line_moves_an_embedding_less_once_its_directions_are_out(model, line):
+    parameters = read_description(SHIPPED / "neural")[1]
+    plain = NeuralModel(SHIPPED / "neural", parameters | {"has_lines": False})
+    samples = samples_of("john-1")
+    calls = [as_band(speech_in(each), Band.NARROW) for each in (samples, line(samples))]
+    after, before = (1 - cosine(*map(each.measure, calls)) for each in (model, plain))
+    assert after < 0.8 * before
+    assert np.array_equal(model.measure(speech("john-1")), plain.measure(speech("john-1")))

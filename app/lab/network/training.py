@@ -16,9 +16,10 @@ from app.lab.corpus import Speaker
 from app.lab.network.encoder import Encoder
 from app.lab.network.export import export, refit_embedding
 from app.lab.network.learner import Learner
+from app.lab.network.lines import line_directions
 from app.lab.network.spectra import MEL, Spectra
 from app.lab.network.voices import Voices
-from app.models.neural import NETWORK_FILE, FrontEnd
+from app.models.neural import LINES_FILE, NETWORK_FILE, FrontEnd, NeuralModel
 from app.models.registry import digest_of, write_description
 
 DEFAULT_STEPS = 12_500
@@ -47,7 +48,14 @@ def train_network(
         encoder = fit_encoder(voices, checkpoint, run, steps, seed)
         refit_embedding(encoder, voices, int(np.clip(steps // 100, 2, 200)), seed)
     export(encoder, folder / NETWORK_FILE)
-    write_description(folder, "neural", asdict(FrontEnd(MEL)))
+    describe(folder, speakers)
+
+
+def describe(folder: Path, speakers: Sequence[Speaker]) -> None:
+    """Complete the folder of an exported network."""
+    front_end = asdict(FrontEnd(MEL))
+    np.save(folder / LINES_FILE, line_directions(NeuralModel(folder, front_end), speakers))
+    write_description(folder, "neural", front_end | {"has_lines": True})
 
 
 def fit_encoder(voices: Voices, checkpoint: Path, run: str, steps: int, seed: int) -> Encoder:
