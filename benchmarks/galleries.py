@@ -6,7 +6,7 @@ from contextlib import closing
 
 import numpy as np
 
-from app.audio.decoding import read_all
+from app.audio.decoding import read_channels
 from app.audio.recording import speech_in
 from app.audio.speech import Band
 from app.scoring.bands import measure_bands
@@ -27,7 +27,7 @@ def fill(bench: Bench, site: Site, model: str, count: int) -> None:
     service = Service.open(site.settings.model_copy(update={"models": [model]}))
     scorer, rng = service.model().builder, np.random.default_rng(count)
     measured = [
-        measure_bands(scorer, speech_in(read_all(io.BytesIO(wav))))
+        measure_bands(scorer, speech_in(read_channels(io.BytesIO(wav))[0]))
         for _, wav in bench.enrolments(10)
     ]
     real = {

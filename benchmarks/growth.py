@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from app.audio.decoding import read_all
+from app.audio.decoding import read_channels
 from app.lab.corpus import read_corpus
 from benchmarks.bench import Bench, report
 from benchmarks.load import median_ms, request, send
@@ -18,7 +18,10 @@ from tests.serving import ENCRYPTION_KEY, VOXPRINT, RemoteClient, environment
 
 def routes(bench: Bench) -> None:
     people = bench.enrolments(60)[:10]
-    name, everyone = people[0][0], np.concatenate([read_all(io.BytesIO(wav)) for _, wav in people])
+    name, everyone = (
+        people[0][0],
+        np.concatenate([read_channels(io.BytesIO(wav))[0] for _, wav in people]),
+    )
     with bench.new_site().serving() as client:
         port = client.base_url.port
         for person in people:
