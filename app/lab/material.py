@@ -21,6 +21,8 @@ from app.lab import degrade
 
 Item = TypeVar("Item")
 
+#: About the speech in one spoken word.
+WORD_S = 0.6
 # Kept after the last speech that is wanted, so that its detection does not change.
 _MARGIN_S = 0.3
 
@@ -38,8 +40,7 @@ class Take:
 def read_voice(path: Path, channel: int | None) -> Floats | None:
     """A corpus file as mono samples. One that cannot be read is reported, and gives None.
 
-    Of several channels it takes `channel`, with crosstalk silenced, or else
-    the one that the service would.
+    Of several channels it takes `channel`, with crosstalk silenced, or else the service's choice.
     """
     try:
         with path.open("rb") as file:

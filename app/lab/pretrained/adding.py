@@ -16,7 +16,7 @@ from app.audio.speech import Band
 from app.lab import degrade
 from app.lab.calibration.fitting import MAX_SPEAKERS, require_speakers
 from app.lab.corpus import Speaker, read_corpus
-from app.lab.material import excerpt, read_takes, spread
+from app.lab.material import WORD_S, excerpt, read_takes, spread
 from app.lab.parallel import parallel_map
 from app.lab.pretrained.inspection import read_network
 from app.lab.pretrained.quantising import quantised
@@ -33,7 +33,7 @@ from app.scoring.calibration import Calibration
 #: The mean cosine to the original's embeddings under which the eight-bit network is not used.
 MIN_AGREEMENT = 0.99
 _N_CLIPS = 40
-_CLIP_S, _WORD_S = 3.0, 0.6
+_CLIP_S = 3.0
 
 logger = logging.getLogger(__name__)
 
@@ -58,7 +58,7 @@ def add_network(
 ) -> Added:
     """`destination` changes only on success.
 
-    There is no cohort. With its embeddings centred, such a network gains nothing from one.
+    There is no cohort. With its embeddings centred, such a network does without one.
     Every speaker can then serve the thresholds, and the folder holds nobody's voice.
     """
     speakers = read_corpus(corpus, channel)
@@ -87,7 +87,7 @@ def mean_embeddings(model: Model, speakers: Sequence[Speaker]) -> dict[str, list
             calls = (take.speech, speech_in(degrade.cellular(take.samples)))
             heard += [take.speech] * (take.speech.band is Band.WIDE)
             heard += [as_band(call, Band.NARROW) for call in calls]
-        heard += [excerpt(speech, 0, _WORD_S) for speech in heard]
+        heard += [excerpt(speech, 0, WORD_S) for speech in heard]
         return [(each.band, model.voiceprint(model.measure(each), each.band)) for each in heard]
 
     embedded = parallel_map(embed, spread(speakers, MAX_SPEAKERS), "Measuring the mean voice")

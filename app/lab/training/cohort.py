@@ -11,7 +11,7 @@ from app.audio.speech import SAMPLE_RATE_HZ, Band, Speech
 from app.errors import SetupError
 from app.lab import degrade
 from app.lab.corpus import Speaker
-from app.lab.material import Take, read_takes, recorded_elsewhere, spread
+from app.lab.material import WORD_S, Take, read_takes, recorded_elsewhere, spread
 from app.lab.parallel import parallel_map
 from app.models.protocol import Model
 from app.scoring.bands import measure_bands, merge
@@ -31,7 +31,6 @@ _ELSEWHERE_SHARE = 0.25
 _MOBILE_SHARE = 0.2
 # So do two who enrol and verify with single words.
 _WORD_BY_WORD_SHARE = 0.2
-_WORD_S = 0.6
 
 
 def scorer_with(model: Model, cohort: Cohort) -> Scorer:
@@ -101,7 +100,7 @@ def _measure_member(
         speeches = [
             Speech(word, speech.band)
             for speech in speeches
-            for word in np.array_split(speech.samples, max(round(speech.seconds / _WORD_S), 1))
+            for word in np.array_split(speech.samples, max(round(speech.seconds / WORD_S), 1))
         ]
     totals = merge(measure_bands(scorer, speech) for speech in speeches)
     if rng.random() < _MOBILE_SHARE:
