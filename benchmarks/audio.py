@@ -18,8 +18,9 @@ from app.audio.recording import MIN_SPEECH_FRAMES, hear_samples
 from app.audio.reuse import is_reused, trace
 from app.audio.spectrum import FRAME_S, FRAME_SIZE
 from app.errors import AmbiguousChannels, NoSpeech
+from app.lab.conditions import Condition
 from app.lab.corpus import audio_files, read_corpus
-from app.lab.degrade import add_noise, cellular, equalise, fixed_line, reverberate
+from app.lab.degrade import add_noise, cellular, fixed_line
 from tests.audio.helpers import RATE, decoded, encoded, heard, saved
 
 rng = np.random.default_rng(0)
@@ -81,7 +82,9 @@ def is_ambiguous(left, right):
 
 def channels(clips):
     clips = [x / x.std() / 20 for x in clips]
-    rooms = ([equalise(reverberate(x, rng), rng) for _ in range(2)] for x in clips)
+    rooms = (
+        [Condition.draw(["room", "microphone"], rng).apply(x, rng) for _ in range(2)] for x in clips
+    )
     report("ambiguous, two microphones", (is_ambiguous(*pair) for pair in rooms))
     is_early = np.arange(len(clips[0])) < 0.6 * len(clips[0])
     for name, first, second in (("turns", is_early, ~is_early), ("at once", 1, 1)):

@@ -1,8 +1,9 @@
 """`voxprint evaluate`: error rates on a corpus."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -11,7 +12,9 @@ from app.cli.options import Channel, Models, Seed, in_panel, parse_overrides
 from app.cli.outputs import check_writable
 from app.cli.printing import print_tables
 from app.errors import InvalidRequest
-from app.lab.evaluation.conditions import Condition, Line
+
+if TYPE_CHECKING:
+    from app.lab.evaluation.scenario import Scenario
 
 _AUDIO, _MODELS, _OUTPUT = "Test conditions", "Other versions of the classical models", "Output"
 
@@ -37,17 +40,32 @@ def evaluate(
         list[float] | None,
         in_panel(_AUDIO, "Probe length; repeatable. Default: whole files.", min=0.1, max=3600),
     ] = None,
+    condition: Annotated[
+        list[str] | None,
+        in_panel(
+            _AUDIO,
+            "Record probes in a condition of this kind, such as room, hiss, microphone or codec; "
+            "repeatable. A wrong name lists them all.",
+            metavar="KIND",
+        ),
+    ] = None,
     line: Annotated[
-        Line | None, in_panel(_AUDIO, "Send probes through a G.711 or a GSM telephone line.")
+        Literal["fixed", "cellular", "voip"] | None,
+        in_panel(_AUDIO, "Send probes through a G.711, GSM or Opus telephone line."),
     ] = None,
     both_sides: Annotated[
-        bool, in_panel(_AUDIO, "Send enrolments through --line too.", "--both-sides")
+        bool,
+        in_panel(_AUDIO, "Give enrolments the very same room, noise and line.", "--both-sides"),
     ] = False,
     snr: Annotated[
-        float | None, in_panel(_AUDIO, "Add noise to probes at this SNR, in dB.", min=-30, max=90)
+        float | None, in_panel(_AUDIO, "Add noise at this SNR, in dB.", min=-30, max=90)
     ] = None,
     noise: Annotated[
         Path | None, _folder(_AUDIO, "Noise recordings, added at --snr (10 dB unless given).")
+    ] = None,
+    rooms: Annotated[Path | None, _folder(_AUDIO, "Impulse responses of rooms to apply.")] = None,
+    microphones: Annotated[
+        Path | None, _folder(_AUDIO, "Impulse responses of microphones to apply.")
     ] = None,
     recipe: Annotated[
         Literal["tuned", "paper"], in_panel(_MODELS, "Our parameters, or exactly the paper's.")
@@ -66,16 +84,19 @@ def evaluate(
     ] = None,
 ) -> None:
     """Measure error rates on a corpus, through the code that the service runs."""
+    from app.lab.conditions import Sounds
     from app.lab.corpus import read_corpus
-    from app.lab.degrade import read_noises
     from app.lab.evaluation.plan import plan_of, read_trial_list
     from app.lab.evaluation.summary import summarise
     from app.lab.evaluation.tables import result_tables
     from app.lab.evaluation.trials import Experiment
     from app.lab.evaluation.variants import choose_variants, fit_as_in_paper, separate_background
+    from app.models.registry import models_in_use
     from app.settings import load_settings
 
-    conditions = _conditions(seconds, line, both_sides, 10 if noise and snr is None else snr)
+    implied = {"room": rooms, "microphone": microphones, "noise": noise, line: line}
+    kinds = [*(condition or []), *(kind for kind, given in implied.items() if kind and given)]
+    scenarios = _scenarios(seconds, kinds, both_sides, snr)
     check_writable(report)
     check_writable(scores)
     settings = load_settings()
@@ -83,7 +104,7 @@ def evaluate(
         chosen = {"false_accept_rate": false_accept_rate, "threshold": None}
         settings = settings.model_copy(update=chosen)
     speakers = read_corpus(corpus, channel) if not trials or background else []
-    description = f"{typer.format_filename(corpus)}: {conditions[0].treatment}. Seed {seed}."
+    description = f"{typer.format_filename(corpus)}: {scenarios[0].treatment}. Seed {seed}."
 
     if recipe == "paper" or overrides or background:
         if trials and not background:
@@ -100,10 +121,12 @@ def evaluate(
         description += f" {changes}; background from {source}; not calibrated."
     else:
         plan = read_trial_list(trials, corpus) if trials else plan_of(speakers)
-        scorers = {name: current_scorer(name, settings) for name in model or settings.models}
+        scorers = {
+            name: current_scorer(name, settings) for name in model or models_in_use(settings)
+        }
 
     experiment = Experiment(
-        scorers, conditions, settings, read_noises(noise) if noise else (), seed, channel
+        scorers, scenarios, settings, Sounds.read(noise, rooms, microphones), seed, channel
     )
     scored = experiment.run(plan)
     results = [summarise(*key, each, experiment) for key, each in scored.items()]
@@ -122,10 +145,17 @@ def evaluate(
             write_scores(scores, corpus, scored)
 
 
-def _conditions(
-    seconds: list[float] | None, line: Line | None, both_sides: bool, snr_db: float | None
-) -> list[Condition]:
-    if both_sides and not line:
-        raise InvalidRequest("--both-sides needs a line: add --line fixed or cellular.")
-    lengths: list[float | None] = list(dict.fromkeys(seconds)) if seconds else [None]
-    return [Condition(length, line, both_sides, snr_db) for length in lengths]
+def _scenarios(
+    seconds: list[float] | None, kinds: list[str], both_sides: bool, snr_db: float | None
+) -> list["Scenario"]:
+    from app.lab.conditions import require_kinds
+    from app.lab.evaluation.scenario import Scenario
+
+    require_kinds(kinds)
+    whole = Scenario(None, tuple(dict.fromkeys(kinds)), both_sides)
+    if snr_db is not None:
+        noise = () if whole.is_noisy else ("noise",)
+        whole = replace(whole, kinds=whole.kinds + noise, snr_db=snr_db)
+    if both_sides and not whole.kinds:
+        raise InvalidRequest("--both-sides needs something to share: add --line or --condition.")
+    return [replace(whole, seconds=length) for length in dict.fromkeys(seconds or [])] or [whole]

@@ -18,6 +18,13 @@ Noise = Annotated[
     Path | None,
     typer.Option(exists=True, file_okay=False, help="Noise recordings. Default: synthetic noise."),
 ]
+Rooms = Annotated[
+    Path | None,
+    typer.Option(exists=True, file_okay=False, help="Rooms' impulse responses, besides simulated."),
+]
+Microphones = Annotated[
+    Path | None, typer.Option(exists=True, file_okay=False, help="The same for microphones.")
+]
 Seed = Annotated[int, typer.Option(min=0, help="For every random choice.")]
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from app.cli.options import Channel, Noise, Seed, parse_overrides
+from app.cli.options import Channel, Microphones, Noise, Rooms, Seed, parse_overrides
 from app.cli.printing import print_tables
 from app.errors import InvalidRequest
 
@@ -26,6 +26,8 @@ def train(
     ] = None,
     channel: Channel = None,
     noise: Noise = None,
+    rooms: Rooms = None,
+    microphones: Microphones = None,
     recipe: Annotated[
         Literal["tuned", "paper"], typer.Option(help="Our parameters, or exactly the paper's.")
     ] = "tuned",
@@ -41,7 +43,7 @@ def train(
     An interrupted network resumes when the command is repeated.
     """
     from app.lab.calibration.report import error_rate_table
-    from app.lab.degrade import read_noises
+    from app.lab.conditions import Sounds
     from app.lab.training.folders import folder_for
     from app.lab.training.run import Training, parameters_for
     from app.settings import load_settings
@@ -51,7 +53,7 @@ def train(
     parameters = parameters_for(model, recipe, parse_overrides(overrides or []), steps)
     destination = output or folder_for(name or model, load_settings().data_dir)
     training = Training(
-        model, corpus, calibrate, read_noises(noise) if noise else (), seed, parameters, channel
+        model, corpus, calibrate, Sounds.read(noise, rooms, microphones), seed, parameters, channel
     )
     calibration = training.run(destination)
     print_tables([error_rate_table(destination.name, calibration)])

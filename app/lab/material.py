@@ -17,7 +17,6 @@ from app.audio.recording import hear_samples
 from app.audio.spectrum import FRAME_SIZE
 from app.audio.speech import SAMPLE_RATE_HZ, Speech, at_standard_level
 from app.errors import AmbiguousChannels, NoSpeech, SetupError, VoxprintError
-from app.lab import degrade
 
 Item = TypeVar("Item")
 
@@ -77,18 +76,8 @@ def read_takes(
             continue
         speech = excerpt(recording.speech, 0, min(file_s, total_s))
         total_s -= speech.seconds
-        end_s = _time_after(speech.seconds, recording.segments) + _MARGIN_S
+        end_s = recording.time_after(speech.seconds) + _MARGIN_S
         yield Take(samples[: round(end_s * SAMPLE_RATE_HZ)].copy(), speech)
-
-
-def recorded_elsewhere(
-    samples: Floats, rng: np.random.Generator, noises: Sequence[Floats]
-) -> Floats:
-    """Through another microphone, with noise, and half the time in another room."""
-    samples = degrade.equalise(samples, rng)
-    if rng.random() < 0.5:
-        samples = degrade.reverberate(samples, rng)
-    return degrade.add_noise(samples, rng.uniform(8, 35), rng, noises)
 
 
 def excerpt(speech: Speech, start_s: float, seconds: float) -> Speech:
@@ -117,12 +106,3 @@ def _clearest(path: Path, scanned: Sequence[Frames]) -> int:
 
 def _leave_out(path: Path, error: Exception) -> None:
     logger.warning("Left out %r. %s", str(path), error)
-
-
-def _time_after(speech_s: float, segments: Sequence[tuple[float, float]]) -> float:
-    """The time in a file by which it has given `speech_s` of speech."""
-    for start_s, end_s in segments:
-        if speech_s <= end_s - start_s:
-            return start_s + speech_s
-        speech_s -= end_s - start_s
-    return segments[-1][1]

@@ -11,7 +11,7 @@ from app.audio.decoding import AudioSource
 from app.audio.recording import hear_samples, hear_windows, speech_in
 from app.audio.speech import Band
 from app.errors import AmbiguousChannels, NoSpeech
-from app.lab.degrade import reverberate
+from app.lab.degrade import convolved, room_response
 from tests.audio.helpers import RATE, encoded, heard, hiss, saved, voice
 
 quick = settings(max_examples=25, deadline=None, derandomize=True, database=None)
@@ -70,7 +70,8 @@ def test_lossy_codecs_keep_the_same_stretches(format, codec):
 
 def test_two_microphones_in_a_room_are_one_person():
     rng = np.random.default_rng(0)
-    assert heard(saved([reverberate(voice(), rng), reverberate(voice(), rng)])).speech.seconds > 3
+    microphones = [convolved(voice(), room_response(rng)) for _ in range(2)]
+    assert heard(saved(microphones)).speech.seconds > 3
 
 
 def call(crosstalk, take_turns):

@@ -48,11 +48,11 @@ def test_standard_output_is_only_json_and_nothing_is_created(corpus, tmp_path):
     (corpus / "john" / "probe-3.wav").write_text("not audio")
     write(corpus / "stranger" / "probe.wav", np.zeros(8_000))
     write(corpus / "silent" / "enrol.wav", np.zeros(0))
-    command = [VOXPRINT, "evaluate", corpus, "--json", "--seconds", "2", "--seconds", "0.2"]
+    command = [VOXPRINT, "evaluate", corpus, "--json", "--seconds", "2", "--seconds", "0.1"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     results = json.loads(done.stdout)
     assert [(r["model"], r["seconds"]) for r in results] == [
-        (model, seconds) for model in Settings().models for seconds in (2, 0.2)
+        (model, seconds) for model in Settings().models for seconds in (2, 0.1)
     ]
     for result in results:
         assert (result["target_trials"], result["impostor_trials"]) == (6, 22)
@@ -81,7 +81,7 @@ def test_a_stored_calibration_and_a_fixed_threshold_are_followed(corpus, monkeyp
     scorer = Scorer.load(SHIPPED / "gmm")
     ours = scorer.calibration.model_copy(update={"corpus": "our calls"})
     database = open_database(Settings())
-    save_calibration(database, scorer.fingerprint, ours.model_dump_json())
+    save_calibration(database, scorer.statistics_fingerprint, ours.model_dump_json())
     database.close()
     monkeypatch.setenv("VOXPRINT_THRESHOLD", "1000")
     (result,) = evaluated(corpus)
@@ -92,7 +92,14 @@ def test_a_stored_calibration_and_a_fixed_threshold_are_followed(corpus, monkeyp
 def test_the_csv_gives_back_the_error_rate(corpus):
     options = ("--seconds", 0.6, "--snr", -5)
     rows = trial_rows(corpus, *options)
-    sides = [[float(row["score"]) for row in rows if row["target"] == kind] for kind in "10"]
+    sides = [
+        [
+            -np.inf if row["refused"] == "1" else float(row["score"])
+            for row in rows
+            if row["target"] == kind
+        ]
+        for kind in "10"
+    ]
     assert 0 < equal_error_rate(*sides) == pytest.approx(evaluated(corpus, *options)[0]["eer"])
 
 
@@ -103,6 +110,19 @@ def test_lines_make_trials_narrow_and_each_differs(corpus):
         assert {row["band"] for row in rows} == {"narrow"}
         seen.add(rows[0]["score"])
     assert len(seen) == 3
+
+
+def test_both_sides_share_the_very_condition(corpus, tmp_path):
+    for number, hz in enumerate((700, 1900)):
+        write(tmp_path / "noise" / f"{number}.wav", 0.1 * np.sin(np.arange(16_000) * hz / 2546))
+
+    def strangers(*options):
+        rows = trial_rows(corpus, "--noise", tmp_path / "noise", *options)
+        return [float(row["raw_score"]) for row in rows if row["target"] == "0"]
+
+    assert min(strangers("--both-sides")) > max(strangers())
+    (result,) = evaluated(corpus, "--condition", "room", "--line", "fixed", "--both-sides")
+    assert (result["conditions"], result["line"]) == (["room", "fixed"], "fixed")
 
 
 def test_noise_follows_the_seed(corpus, tmp_path):
@@ -154,6 +174,7 @@ def test_names_stay_text_and_the_report_loads_nothing(corpus):
     [
         (["--model", "nope"], "no model named 'nope'"),
         (["--both-sides"], "add --line"),
+        (["--condition", "cave"], "Choose from room"),
         (["--report", "corpus"], "is a folder"),
         (["--scores", "corpus/john/enrol.wav/s.csv"], "Cannot make the folder"),
         (["--model", "neural", "--recipe", "paper"], "cannot refit a network"),
@@ -221,4 +242,5 @@ def test_a_stricter_rate_can_be_tried(corpus, monkeypatch):
 
     usual, tried = thresholds(), thresholds("--false-accept-rate", 0.001)
     monkeypatch.setenv("VOXPRINT_FALSE_ACCEPT_RATE", "0.001")
-    assert tried == thresholds() != usual
+    assert tried == thresholds()
+    assert all(stricter > threshold for stricter, threshold in zip(tried, usual, strict=True))

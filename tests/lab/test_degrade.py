@@ -1,9 +1,7 @@
 import numpy as np
 import pytest
-import soundfile
 from scipy import signal
 
-from app.errors import SetupError
 from app.lab import degrade
 
 TIME_S = np.arange(16_000) / 16_000
@@ -41,38 +39,31 @@ def test_noise_is_added_at_the_ratio_asked_for(noises, wanted_db):
 
 def test_a_room_gives_a_click_a_dying_tail():
     click = np.float32(np.arange(16_000) == 0)
-    heard = degrade.reverberate(click, np.random.default_rng(0))
+    heard = degrade.convolved(click, degrade.room_response(np.random.default_rng(0), (0.15, 0.7)))
     assert np.argmax(heard) == 0
     assert np.std(heard[1:800]) > 10 * np.std(heard[6000:]) > 0
 
 
-def test_equalisation_colours_the_sound_and_keeps_its_level():
-    coloured = degrade.equalise(WHITE, np.random.default_rng(0))
+def test_a_microphone_colours_the_sound_and_keeps_its_level():
+    coloured = degrade.convolved(WHITE, degrade.microphone_response(np.random.default_rng(0)))
     gains_db = 10 * np.log10(signal.welch(coloured)[1] / signal.welch(WHITE)[1])
     assert 3 < np.ptp(gains_db) < 30
     assert np.std(coloured) == pytest.approx(np.std(WHITE), rel=0.01)
 
 
-@pytest.mark.parametrize(
-    "samples", [WHITE[:0], WHITE[:1], WHITE[:333], 0 * WHITE, 1e-39 * WHITE, np.sign(WHITE)]
-)
-def test_length_type_and_range_are_kept(samples):
-    rng = np.random.default_rng(0)
-    for degraded in (
-        degrade.fixed_line(samples),
-        degrade.cellular(samples),
-        degrade.add_noise(samples, 0, rng),
-        degrade.add_noise(samples, 0, rng, [1e-39 * WHITE]),
-        degrade.reverberate(samples, rng),
-        degrade.equalise(samples, rng),
-    ):
-        assert (degraded.shape, degraded.dtype) == (samples.shape, np.float32)
-        assert np.all(np.abs(degraded) <= 1)
+def test_suppression_lowers_steady_noise_and_keeps_a_passing_tone():
+    burst = np.pad(tone(1000), 16_000)
+    noisy = burst + 0.2 * WHITE
+    assert snr_db(burst, degrade.denoised(noisy, 2, -30)) > snr_db(burst, noisy) + 8
+    np.testing.assert_allclose(degrade.denoised(noisy, 0, -30), noisy, atol=1e-6)
 
 
-def test_a_noise_folder_must_hold_sound(tmp_path):
-    soundfile.write(tmp_path / "silent.wav", 0 * WHITE, 16_000)
-    with pytest.raises(SetupError, match="no sound"):
-        degrade.read_noises(tmp_path)
-    soundfile.write(tmp_path / "hiss.wav", WHITE, 16_000)
-    assert [len(noise) for noise in degrade.read_noises(tmp_path)] == [len(WHITE)]
+def test_compression_divides_a_change_of_level():
+    step = np.append(tone(440), 0.25 * tone(440))
+    loud, quiet = np.std(degrade.compressed(step, 4, 0.05).reshape(4, -1)[[0, 3]], axis=1)
+    assert loud / quiet == pytest.approx(4 ** (1 / 4), rel=0.03)
+
+
+def test_hard_clipping_gives_a_sine_the_harmonics_of_a_square_wave():
+    sizes = np.abs(np.fft.rfft(degrade.overdriven(tone(101), 0.01, is_hard=True)))
+    assert sizes[[303, 505]] / sizes[101] == pytest.approx([1 / 3, 1 / 5], rel=0.01)

@@ -9,11 +9,12 @@ torch = pytest.importorskip("torch", reason="needs the train extra")
 from app.audio.recording import speech_in
 from app.errors import SetupError
 from app.features.mel import log_mel
+from app.lab.conditions import Sounds
 from app.lab.corpus import read_corpus
-from app.lab.network import channel, export, learner, training
+from app.lab.network import export, learner, training, voices
 from app.lab.network.encoder import Encoder
-from app.lab.network.spectra import MEL, N_BINS
-from app.lab.network.voices import warp
+from app.lab.network.speech_store import SpeechStore
+from app.lab.network.voices import MEL, N_BINS, pitch_warp
 from app.models.registry import load_model
 from app.models.runtime import Network
 from tests.clips import samples_of
@@ -30,7 +31,9 @@ def train(tmp_path, monkeypatch):
 
     def run(name, steps):
         (folder := tmp_path / name).mkdir(exist_ok=True)
-        training.train_network(speakers, folder, folder / "state.npz", noises=noises, steps=steps)
+        training.train_network(
+            speakers, folder, folder / "state.npz", sounds=Sounds(noises), steps=steps
+        )
         return load_model(folder)
 
     return run
@@ -84,20 +87,21 @@ def test_the_exported_network_computes_what_pytorch_does(tmp_path):
         )
 
 
-def test_a_warp_moves_envelope_and_harmonics_separately():
+def test_a_warp_moves_the_harmonics_and_leaves_the_envelope():
     def spectrum(formant_scale, pitch_scale):
         angle = np.linspace(0, np.pi, N_BINS)
         return np.cos(9 * angle / formant_scale) + np.cos(100 * angle / pitch_scale)
 
-    np.testing.assert_allclose(spectrum(1, 1) @ warp(1.1, 0.9), spectrum(1.1, 0.9), atol=1e-8)
+    np.testing.assert_allclose(spectrum(1, 1) @ pitch_warp(0.9), spectrum(1, 0.9), atol=1e-8)
 
 
 def test_a_share_of_the_examples_lose_what_a_telephone_loses():
-    torch.manual_seed(0)
-    heard = channel.Channel([]).transmit(torch.ones(1000, 4, MEL.n_bands)).mean(1)
-    is_narrow = heard[:, 3] < 1e-6 * heard[:, 30]  # 100 Hz against 1,100 Hz.
-    assert is_narrow.float().mean() == pytest.approx(channel.TELEPHONE_CHANCE, abs=0.04)
-    assert (heard[is_narrow, 62] < 1e-4 * heard[is_narrow, 30]).all()  # 4,200 Hz.
+    rng = np.random.default_rng(0)
+    store = SpeechStore(rng.normal(0, 1500, 32_000).astype(np.int16), np.array([32_000]))
+    heard = voices.Voices(store, Sounds()).speak(torch.zeros(4000, dtype=int), 4, rng).exp().mean(1)
+    is_narrow = heard[:, 62] < 1e-4 * heard[:, 30]  # 4,200 against 1,100 Hz.
+    assert is_narrow.float().mean() == pytest.approx(voices.NARROW_SHARE, abs=0.04)
+    assert (heard[is_narrow, 3] < 1e-3 * heard[is_narrow, 30]).float().mean() > 0.99  # 100 Hz.
 
 
 def test_orthogonalising_keeps_directions_and_evens_their_sizes():

@@ -134,7 +134,7 @@ def _labelled(clip: Floats, rng: Generator) -> tuple[Floats, Flags] | None:
     if fate < 0.08:
         clip = degrade.cellular(clip)
     elif fate < 0.2:
-        clip = degrade.reverberate(clip, rng)
+        clip = degrade.convolved(clip, degrade.room_response(rng))
     elif fate < 0.25:
         limit = np.abs(clip).max() * rng.uniform(0.05, 0.4)
         clip = np.clip(clip, -limit, limit)

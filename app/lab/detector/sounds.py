@@ -184,3 +184,6 @@ def _wander(rng: Generator, turns_per_s: float) -> Doubles:
 
 def _log_uniform(rng: Generator, low: float, high: float) -> float:
     return float(low * (high / low) ** rng.random())
+
+
+ALL = (music, tones, buzz, cries, barks, chirps, ensemble, hiss, knocks)

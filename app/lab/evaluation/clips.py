@@ -1,30 +1,26 @@
-"""Turns files into the speech that the service would hear under a test condition."""
+"""Turns files into the speech that the service would hear in a scenario."""
 
-import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
-
-import numpy as np
 
 from app.arrays import Floats
+from app.audio.naturalness import evidence_of
 from app.audio.recording import hear_samples, speech_in
 from app.audio.speech import SAMPLE_RATE_HZ, Speech
 from app.errors import NoSpeech
-from app.lab import degrade
-from app.lab.evaluation.conditions import Condition, Line
+from app.lab.conditions import Condition, Sounds
 from app.lab.evaluation.plan import ProbeFile
+from app.lab.evaluation.scenario import Place, Scenario, generator_for
 
 SECOND_CUT_S = 10
 # Lossy codecs can leave a file a few milliseconds short of its nominal length.
 _CUT_TOLERANCE_S = 0.1
 _LEAST_SPEECH_S = 0.1
-_LINES = {Line.FIXED: degrade.fixed_line, Line.CELLULAR: degrade.cellular}
 
 
 @dataclass(frozen=True)
 class Clip:
-    """The part of a probe file that is tested. `speech_s` is 0 if no speech was found in it."""
+    """The part of a probe file that is tested. `speech_s` is 0 if it has no natural speech."""
 
     file: ProbeFile
     start_s: int
@@ -32,13 +28,13 @@ class Clip:
 
 
 def hear_enrolment(
-    recordings: Iterable[Floats], line: Line | None, max_speech_s: float
+    recordings: Iterable[Floats], max_speech_s: float
 ) -> Iterator[tuple[Speech, float]]:
     """Each recording's speech and the seconds found, until there is what the service would use."""
     for samples in recordings:
-        speech, found_s = _speech_and_seconds(through(line, samples))
-        yield first_seconds(speech, max_speech_s), found_s
-        max_speech_s -= speech.seconds
+        speech, found_s = _speech_and_seconds(samples, max_speech_s)
+        yield speech, found_s
+        max_speech_s -= found_s
         if max_speech_s < _LEAST_SPEECH_S:
             return
 
@@ -48,27 +44,33 @@ def first_seconds(speech: Speech, seconds: float) -> Speech:
 
 
 def hear_probe(
-    file: ProbeFile, samples: Floats, condition: Condition, noises: Sequence[Floats], seed: int
+    file: ProbeFile, parts: Iterable[tuple[int, Floats]], max_speech_s: float
 ) -> list[tuple[Clip, Speech]]:
-    """The speech in each of a probe's parts. No clip is refused."""
+    """The speech in each of a probe's parts. One without any stands in for it whole."""
     heard = []
-    for start_s, part in probe_parts(file, samples, condition, noises, seed):
-        speech, speech_s = _speech_and_seconds(part)
+    for start_s, part in parts:
+        speech, speech_s = _speech_and_seconds(part, max_speech_s)
         heard.append((Clip(file, start_s, speech_s), speech))
     return heard
 
 
+def place_of(file: ProbeFile, scenario: Scenario, seed: int) -> Place:
+    """Where the enrolments that this probe meets were recorded."""
+    return scenario.places[generator_for(seed, _name_of(file)).integers(len(scenario.places))]
+
+
 def probe_parts(
-    file: ProbeFile, samples: Floats, condition: Condition, noises: Sequence[Floats], seed: int
+    file: ProbeFile, samples: Floats, scenario: Scenario, sounds: Sounds, seed: int
 ) -> Iterator[tuple[int, Floats]]:
-    """(start_s, part): cut, with noise added, and passed through the line."""
-    for start_s, part in cuts(samples, condition.seconds):
-        if condition.snr_db is not None:
-            # The same noise for a clip wherever the corpus lies and whatever else is evaluated.
-            name = Path(file.speaker, file.path.name).as_posix().encode(errors="replace")
-            rng = np.random.default_rng([seed, zlib.crc32(name), start_s])
-            part = degrade.add_noise(part, condition.snr_db, rng, noises)
-        yield start_s, through(condition.line, part)
+    """(start_s, part): cut, and recorded where its enrolments were or in a condition of its own."""
+    name, place = _name_of(file), place_of(file, scenario, seed)
+    for start_s, part in cuts(samples, scenario.seconds):
+        if scenario.both_sides:
+            yield start_s, place.record(part, sounds, seed, f"{name}@{start_s}")
+        else:
+            rng = generator_for(seed, name, start_s)
+            condition = Condition.draw(scenario.kinds, rng, sounds, scenario.snr_db)
+            yield start_s, condition.apply(part, rng)
 
 
 def cuts(samples: Floats, seconds: float | None) -> list[tuple[int, Floats]]:
@@ -83,13 +85,13 @@ def cuts(samples: Floats, seconds: float | None) -> list[tuple[int, Floats]]:
     ]
 
 
-def through(line: Line | None, samples: Floats) -> Floats:
-    return _LINES[line](samples) if line else samples
+def _name_of(file: ProbeFile) -> str:
+    return f"{file.speaker}/{file.path.name}"
 
 
-def _speech_and_seconds(samples: Floats) -> tuple[Speech, float]:
+def _speech_and_seconds(samples: Floats, max_speech_s: float) -> tuple[Speech, float]:
     try:
-        speech = hear_samples(samples).speech
+        speech = first_seconds(hear_samples(samples).speech, max_speech_s)
     except NoSpeech:
-        return speech_in(samples), 0.0
-    return speech, speech.seconds
+        return first_seconds(speech_in(samples), max_speech_s), 0.0
+    return speech, speech.seconds if evidence_of([speech]).fault is None else 0.0

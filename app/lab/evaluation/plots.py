@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.special import ndtri
 
-from app.lab.evaluation.trials import Trials
+from app.lab.evaluation.trials import Trials, ranking_scores
 from app.lab.metrics import error_curve
 
 _DET_TICKS_PERCENT = np.array([0.1, 0.5, 1, 2, 5, 10, 20, 40, 60, 80])
@@ -20,7 +20,7 @@ def draw_det(axes: Axes, curves: Mapping[str, Trials], title: str) -> None:
     ticks = ndtri(_DET_TICKS_PERCENT / 100)
     lines = []
     for trials in curves.values():
-        curve = error_curve(trials.rows["llr"], trials.rows["is_target"])
+        curve = error_curve(ranking_scores(trials.rows), trials.rows["is_target"])
         # Rates of 0 and 1 lie at infinity: keep them just beyond the frame.
         x, y = (ndtri(np.clip(r, 1e-5, 1 - 1e-5)) for r in (curve.false_accept, curve.miss))
         (line,) = axes.plot(x, y, linewidth=1.6)

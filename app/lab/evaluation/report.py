@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from app.audio.speech import Band
 from app.lab.csv_cells import text_cell
 from app.lab.evaluation import plots
-from app.lab.evaluation.conditions import Condition
+from app.lab.evaluation.scenario import Scenario
 from app.lab.evaluation.trials import Trials
 from app.lab.table import Table
 
@@ -29,7 +29,7 @@ img.wide { width: auto }
 """
 _CSV_HEADINGS = (
     "model,seconds,enrolment,probe,start_seconds,probe_speaker,speech_seconds,"
-    "target,band,score,raw_score,threshold"
+    "target,band,score,raw_score,threshold,refused"
 )
 
 
@@ -53,28 +53,28 @@ def write_page(
     path.write_text("\n".join([*parts, "</html>"]), encoding="utf-8", errors="replace")
 
 
-def trial_figures(scored: Mapping[tuple[str, Condition], Trials]) -> dict[str, dict[str, Figure]]:
+def trial_figures(scored: Mapping[tuple[str, Scenario], Trials]) -> dict[str, dict[str, Figure]]:
     curves, histograms = {}, {}
-    for condition in dict.fromkeys(condition for _, condition in scored):
+    for scenario in dict.fromkeys(scenario for _, scenario in scored):
         figure, (axes,) = plots.panels(1, 5, 5)
-        by_model = {name: trials for (name, each), trials in scored.items() if each == condition}
-        plots.draw_det(axes, by_model, f"Probe: {condition.length}")
-        curves[f"DET curves, probe: {condition.length}"] = figure
-    for (name, condition), trials in scored.items():
+        by_model = {name: trials for (name, each), trials in scored.items() if each == scenario}
+        plots.draw_det(axes, by_model, f"Probe: {scenario.length}")
+        curves[f"DET curves, probe: {scenario.length}"] = figure
+    for (name, scenario), trials in scored.items():
         figure, (axes,) = plots.panels(1, 5, 2.8)
-        plots.draw_histograms(axes, trials, f"{name}, probe: {condition.length}")
-        histograms[f"Scores of {name}, probe: {condition.length}"] = figure
+        plots.draw_histograms(axes, trials, f"{name}, probe: {scenario.length}")
+        histograms[f"Scores of {name}, probe: {scenario.length}"] = figure
     return {"DET curves": curves, "Score histograms": histograms}
 
 
-def write_scores(path: Path, root: Path, scored: Mapping[tuple[str, Condition], Trials]) -> None:
+def write_scores(path: Path, root: Path, scored: Mapping[tuple[str, Scenario], Trials]) -> None:
     """One row per trial. Probes are named by their path under `root`."""
     with path.open("w", newline="", encoding="utf-8", errors="replace") as file:
         writer = csv.writer(file)
         writer.writerow(_CSV_HEADINGS.split(","))
-        for (model, condition), trials in scored.items():
+        for (model, scenario), trials in scored.items():
             enrolments = [
-                (text_cell(model), condition.seconds, text_cell(each.name))
+                (text_cell(model), scenario.seconds, text_cell(each.name))
                 for each in trials.enrolments
             ]
             clips = [
@@ -86,9 +86,9 @@ def write_scores(path: Path, root: Path, scored: Mapping[tuple[str, Condition], 
                 )
                 for clip in trials.clips
             ]
-            for enrolment, clip, is_target, is_narrow, raw, llr, threshold in trials.rows:
+            for enrolment, clip, is_target, is_narrow, raw, llr, threshold, refused in trials.rows:
                 band = Band.NARROW if is_narrow else Band.WIDE
-                scores = (llr, raw, threshold if trials.calibration else None)
+                scores = (llr, raw, threshold if trials.calibration else None, int(refused))
                 writer.writerow(
                     [*enrolments[enrolment], *clips[clip], int(is_target), band, *scores]
                 )

@@ -4,8 +4,8 @@ import numpy as np
 from pydantic import BaseModel
 
 from app.arrays import Doubles, Flags, Integers
-from app.lab.evaluation.conditions import Condition, Line
-from app.lab.evaluation.trials import Experiment, Trials
+from app.lab.evaluation.scenario import Scenario
+from app.lab.evaluation.trials import Experiment, Trials, is_refused, ranking_scores
 from app.lab.metrics import RankedTrials, cllr, error_curve
 
 N_RESAMPLES = 500
@@ -37,13 +37,14 @@ class OperatingPoint(BaseModel):
 class Setup(BaseModel):
     model: str
     seconds: float | None
-    line: Line | None
+    conditions: list[str]
+    line: str | None
     both_sides: bool
     snr_db: float | None
 
 
 class Result(Rates, Setup):
-    """One model under one condition. Rates are fractions; `intervals` cover 95%."""
+    """One model under one scenario. Rates are fractions; `intervals` cover 95%."""
 
     min_dcf: float
     top1: float | None = None
@@ -59,26 +60,26 @@ class Result(Rates, Setup):
     unreadable_files: int
 
 
-def summarise(model: str, condition: Condition, trials: Trials, experiment: Experiment) -> Result:
-    min_speech_s = experiment.settings.min_verify_seconds
+def summarise(model: str, scenario: Scenario, trials: Trials, experiment: Experiment) -> Result:
     figures = _Figures(trials)
     return Result.model_validate(
         {
             **_rates(trials.rows, trials.calibration is not None).model_dump(),
             **figures.of(np.ones(figures.n_speakers)),
             "model": model,
-            "seconds": condition.seconds,
+            "seconds": scenario.seconds,
             "calibration": trials.calibration,
             "intervals": figures.intervals(experiment.seed),
             "by_sex": _by_sex(trials),
             "operating_points": _operating_points(trials.rows),
-            "line": condition.line,
-            "both_sides": condition.both_sides,
-            "snr_db": condition.snr_db,
+            "line": scenario.line,
+            "conditions": scenario.kinds,
+            "both_sides": scenario.both_sides,
+            "snr_db": scenario.snr_db if scenario.is_noisy else None,
             "enrolled_speakers": len({each.speaker for each in trials.enrolments}),
             "probes": len(trials.clips),
-            "refused_probes": sum(clip.speech_s < min_speech_s for clip in trials.clips),
-            "refused_enrolments": len(experiment.short_enrolments),
+            "refused_probes": sum(is_refused(clip, experiment.settings) for clip in trials.clips),
+            "refused_enrolments": len({name for name, _ in experiment.refused_enrolments}),
             "unreadable_files": len(experiment.unreadable),
         }
     )
@@ -92,11 +93,11 @@ def resampled_copies(n_speakers: int, seed: int) -> Doubles:
 
 def _identified(trials: Trials) -> tuple[Integers, Flags]:
     """For each clip of an enrolled speaker: its target trial, and whether that beat all others."""
-    rows = trials.rows
+    rows, scores = trials.rows, ranking_scores(trials.rows)
     best_impostor = np.full(len(trials.clips), -np.inf, np.float32)
-    np.maximum.at(best_impostor, rows["clip"], np.where(rows["is_target"], -np.inf, rows["llr"]))
+    np.maximum.at(best_impostor, rows["clip"], np.where(rows["is_target"], -np.inf, scores))
     targets = np.flatnonzero(rows["is_target"])
-    return targets, rows["llr"][targets] > best_impostor[rows["clip"][targets]]
+    return targets, scores[targets] > best_impostor[rows["clip"][targets]]
 
 
 class _Figures:
@@ -114,7 +115,7 @@ class _Figures:
         self.n_speakers = len(speakers)
         self._enrolled = numbers[rows["enrolment"]]
         self._tested = numbers[len(trials.enrolments) + rows["clip"]]
-        self._ranked = RankedTrials(rows["llr"], rows["is_target"])
+        self._ranked = RankedTrials(ranking_scores(rows), rows["is_target"])
         self._identified = _identified(trials) if trials.identifies else None
         self._is_calibrated = trials.calibration is not None
 
@@ -128,7 +129,9 @@ class _Figures:
         curve = self._ranked.curve(weights)
         figures = {"eer": curve.eer, "min_dcf": curve.min_dcf}
         if self._is_calibrated:
-            figures["cllr"] = cllr(self._rows["llr"], is_target, weights)
+            # A refusal says nothing either way.
+            llrs = np.where(self._rows["is_refused"], 0, self._rows["llr"])
+            figures["cllr"] = cllr(llrs, is_target, weights)
             figures |= _errors_at_threshold(self._rows, weights)
         if self._identified:
             targets, is_first = self._identified
@@ -147,7 +150,7 @@ class _Figures:
 
 
 def _errors_at_threshold(rows: np.ndarray, weights: Doubles) -> dict[str, float]:
-    is_target, is_accepted = rows["is_target"], rows["llr"] >= rows["threshold"]
+    is_target, is_accepted = rows["is_target"], ranking_scores(rows) >= rows["threshold"]
     return {
         "miss_rate": float(np.average(~is_accepted, weights=weights * is_target)),
         "false_accept_rate": float(np.average(is_accepted, weights=weights * ~is_target)),
@@ -156,7 +159,7 @@ def _errors_at_threshold(rows: np.ndarray, weights: Doubles) -> dict[str, float]
 
 def _rates(rows: np.ndarray, is_calibrated: bool) -> Rates:
     return Rates(
-        eer=error_curve(rows["llr"], rows["is_target"]).eer,
+        eer=error_curve(ranking_scores(rows), rows["is_target"]).eer,
         target_trials=rows["is_target"].sum(),
         impostor_trials=(~rows["is_target"]).sum(),
         **(_errors_at_threshold(rows, np.ones(len(rows))) if is_calibrated else {}),
@@ -176,7 +179,7 @@ def _by_sex(trials: Trials) -> dict[str, Rates]:
 
 
 def _operating_points(rows: np.ndarray) -> list[OperatingPoint]:
-    curve = error_curve(rows["llr"], rows["is_target"])
+    curve = error_curve(ranking_scores(rows), rows["is_target"])
     n_impostors = np.count_nonzero(~rows["is_target"])
     points = []
     for rate in OPERATING_RATES:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from app.lab.evaluation.conditions import Condition
+from app.lab.evaluation.scenario import Scenario
 from app.lab.evaluation.summary import MIN_FALSE_ACCEPTS, Result
 from app.lab.metrics import TARGET_PRIOR
 from app.lab.table import Table
@@ -107,14 +107,14 @@ def _counts(results: Sequence[Result], settings: Settings) -> Table:
     """The counts are the same for every model."""
     return Table(
         "Trials",
-        f"The service would refuse probes with under {settings.min_verify_seconds:g} s of speech "
-        f"as too short, and {results[0].refused_enrolments} of the enrolments for having under "
-        f"{settings.min_enrol_seconds:g} s. Here all are scored. "
+        f"The service would refuse probes with under {settings.min_verify_seconds:g} s of natural "
+        f"speech, and {results[0].refused_enrolments} of the enrolments for having under "
+        f"{settings.min_enrol_seconds:g} s. Their trials count as rejected. "
         f"Unreadable files left out: {results[0].unreadable_files}."
         + ("" if results[0].by_sex else " For rates by sex, give the corpus a speakers.tsv."),
-        ["Probe", "Enrolled", "Probes", "Too short", "Targets", "Impostors"],
+        ["Probe", "Enrolled", "Probes", "Refused", "Targets", "Impostors"],
         [
-            [Condition(r.seconds).length]
+            [Scenario(r.seconds).length]
             + [f"{n:,}" for n in (r.enrolled_speakers, r.probes, r.refused_probes)]
             + [f"{n:,}" for n in (r.target_trials, r.impostor_trials)]
             for r in results
@@ -124,7 +124,7 @@ def _counts(results: Sequence[Result], settings: Settings) -> Table:
 
 
 def _name(result: Result) -> list[str]:
-    return [result.model, Condition(result.seconds).length]
+    return [result.model, Scenario(result.seconds).length]
 
 
 def _cell(result: Result, field: str, scale: int = 100, decimals: int = 1) -> str:

@@ -1,12 +1,13 @@
 """Scores a plan's trials with the service's own scorers.
 
-Each file is decoded once, and its speech found once per condition, for all the models together.
+Each file is decoded once, and its speech found once per scenario, for all the models together.
 Only voiceprints and scores are kept, so memory does not follow the amount of audio.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import product
+from itertools import product, tee
 from pathlib import Path
 
 import numpy as np
@@ -15,9 +16,10 @@ from app.arrays import Floats, Integers
 from app.audio.band import as_band
 from app.audio.speech import Band, Speech
 from app.errors import SetupError
-from app.lab.evaluation.clips import Clip, first_seconds, hear_enrolment, hear_probe
-from app.lab.evaluation.conditions import Condition, Line
+from app.lab.conditions import SIMULATED, Sounds
+from app.lab.evaluation.clips import Clip, hear_enrolment, hear_probe, place_of, probe_parts
 from app.lab.evaluation.plan import Enrolment, Plan, ProbeFile
+from app.lab.evaluation.scenario import Place, Scenario
 from app.lab.material import read_voice
 from app.lab.parallel import parallel_map
 from app.scoring.bands import measure_bands, merge, trial_band
@@ -25,6 +27,7 @@ from app.scoring.scorer import Scorer
 from app.settings import Settings
 
 #: `enrolment` and `clip` are indices. `threshold` is the service's, on the scale of `llr`.
+#: `is_refused`: the service would give an error for one of the two sides, and so no score.
 TRIAL = np.dtype(
     [
         ("enrolment", np.int32),
@@ -34,14 +37,24 @@ TRIAL = np.dtype(
         ("raw", np.float32),
         ("llr", np.float32),
         ("threshold", np.float32),
+        ("is_refused", bool),
     ]
 )
 Voiceprints = dict[Band, Floats]
 
 
+def is_refused(clip: Clip, settings: Settings) -> bool:
+    return round(clip.speech_s, 3) < settings.min_verify_seconds
+
+
+def ranking_scores(rows: np.ndarray) -> Floats:
+    """The trials' scores, with a refusal below all of them: for the speaker it is a miss."""
+    return np.where(rows["is_refused"], -np.inf, rows["llr"])
+
+
 @dataclass(frozen=True)
 class Trials:
-    """One model under one condition. `rows` is an array of `TRIAL`, in the order of `clips`."""
+    """One model under one scenario. `rows` is an array of `TRIAL`, in the order of `clips`."""
 
     enrolments: Sequence[Enrolment]
     clips: Sequence[Clip]
@@ -53,25 +66,25 @@ class Trials:
 
 @dataclass
 class Experiment:
-    """Models and conditions to try. Files that cannot be read are left out, into `unreadable`."""
+    """Models and scenarios to try. Files that cannot be read are left out, into `unreadable`."""
 
     scorers: Mapping[str, Scorer]
-    conditions: Sequence[Condition]
+    scenarios: Sequence[Scenario]
     settings: Settings
-    noises: Sequence[Floats] = ()
+    sounds: Sounds = SIMULATED
     seed: int = 0
     channel: int | None = None
     unreadable: set[Path] = field(default_factory=set)
-    #: Names of those that the service would refuse. They are scored all the same.
-    short_enrolments: set[str] = field(default_factory=set)
+    #: Those that the service would refuse, by name and place.
+    refused_enrolments: set[tuple[str, Place]] = field(default_factory=set)
 
-    def run(self, plan: Plan) -> dict[tuple[str, Condition], Trials]:
+    def run(self, plan: Plan) -> dict[tuple[str, Scenario], Trials]:
         built = parallel_map(self._enrol, plan.enrolments, "Enrolling")
         enrolments = [each for each, prints in zip(plan.enrolments, built, strict=True) if prints]
         gallery = _Gallery(enrolments, [prints for prints in built if prints])
         tested = parallel_map(lambda file: self._test(file, gallery), plan.probes, "Testing")
         results = {}
-        for key in product(self.scorers, self.conditions):
+        for key in product(self.scorers, self.scenarios):
             scored = [pair for each in tested for pair in each.get(key, [])]
             calibration = self.scorers[key[0]].calibration
             results[key] = Trials(
@@ -90,43 +103,53 @@ class Experiment:
             else:
                 yield samples
 
-    def _enrol(self, enrolment: Enrolment) -> dict[tuple[str, Line | None], Voiceprints]:
+    def _enrol(self, enrolment: Enrolment) -> dict[tuple[str, Place], Voiceprints]:
         """Empty if none of the files is readable."""
+        places = {place for scenario in self.scenarios for place in scenario.places}
         prints, settings = {}, self.settings
-        for line in {condition.enrolment_line for condition in self.conditions}:
-            recordings = self._read(enrolment.files)
-            heard = list(hear_enrolment(recordings, line, settings.max_enrol_seconds))
-            if not heard:
+        copies = tee(self._read(enrolment.files), len(places))
+        for place, recordings in zip(places, copies, strict=True):
+            recorded = (
+                place.record(samples, self.sounds, self.seed, f"{enrolment.name}#{number}")
+                for number, samples in enumerate(recordings)
+            )
+            if not (heard := list(hear_enrolment(recorded, settings.max_enrol_seconds))):
                 return {}
             if sum(found_s for _, found_s in heard) < settings.min_enrol_seconds:
-                self.short_enrolments.add(enrolment.name)
+                self.refused_enrolments.add((enrolment.name, place))
+            speeches = [speech for speech, found_s in heard if found_s] or [heard[0][0]]
             for name, scorer in self.scorers.items():
-                merged = merge(measure_bands(scorer, speech) for speech, _ in heard)
-                prints[name, line] = {band: scorer.voiceprint(merged[band]) for band in merged}
+                merged = merge(measure_bands(scorer, speech) for speech in speeches)
+                prints[name, place] = {band: scorer.voiceprint(merged[band]) for band in merged}
         return prints
 
     def _test(
         self, file: ProbeFile, gallery: "_Gallery"
-    ) -> dict[tuple[str, Condition], list[tuple[Clip, np.ndarray]]]:
+    ) -> dict[tuple[str, Scenario], list[tuple[Clip, np.ndarray]]]:
         recordings, claims = list(self._read([file.path, *file.sequel])), gallery.claims(file)
         if not (recordings and len(claims)):
             return {}
-        samples, tested = np.concatenate(recordings), {}
-        for condition in self.conditions:
-            heard = hear_probe(file, samples, condition, self.noises, self.seed)
-            for name, scorer in self.scorers.items():
-                key = name, condition.enrolment_line
-                prints = [gallery.voiceprints[index][key] for index in claims["enrolment"]]
-                tested[name, condition] = [
-                    (clip, self._score(scorer, speech, prints, claims)) for clip, speech in heard
-                ]
+        samples, settings = np.concatenate(recordings), self.settings
+        tested: dict[tuple[str, Scenario], list[tuple[Clip, np.ndarray]]] = defaultdict(list)
+        for scenario in self.scenarios:
+            parts = probe_parts(file, samples, scenario, self.sounds, self.seed)
+            place, indices = place_of(file, scenario, self.seed), claims["enrolment"]
+            is_unenrolled = np.array(
+                [(gallery.enrolments[i].name, place) in self.refused_enrolments for i in indices]
+            )
+            for clip, speech in hear_probe(file, parts, settings.max_verify_seconds):
+                claims["is_refused"] = is_unenrolled | is_refused(clip, settings)
+                for name, scorer in self.scorers.items():
+                    prints = [gallery.voiceprints[index][name, place] for index in indices]
+                    tested[name, scenario].append(
+                        (clip, self._score(scorer, speech, prints, claims))
+                    )
         return tested
 
     def _score(
         self, scorer: Scorer, speech: Speech, prints: Sequence[Voiceprints], claims: np.ndarray
     ) -> np.ndarray:
         rows = claims.copy()
-        speech = first_seconds(speech, self.settings.max_verify_seconds)
         bands = [trial_band(speech.band, each.keys()) for each in prints]
         for band in set(bands):
             chosen: Integers = np.flatnonzero([each is band for each in bands])
@@ -156,15 +179,15 @@ class _Gallery:
     def __init__(
         self,
         enrolments: Sequence[Enrolment],
-        voiceprints: Sequence[Mapping[tuple[str, Line | None], Voiceprints]],
+        voiceprints: Sequence[Mapping[tuple[str, Place], Voiceprints]],
     ) -> None:
         self.voiceprints = voiceprints
-        self._enrolments = enrolments
+        self.enrolments = enrolments
         self._index = {enrolment.name: index for index, enrolment in enumerate(enrolments)}
 
     def claims(self, file: ProbeFile) -> np.ndarray:
         """A probe's trials, with only `enrolment` and `is_target` filled in."""
-        claims = file.claims or {e.name: e.speaker == file.speaker for e in self._enrolments}
+        claims = file.claims or {e.name: e.speaker == file.speaker for e in self.enrolments}
         names = [name for name in claims if name in self._index]
         rows = np.zeros(len(names), TRIAL)
         rows["enrolment"] = [self._index[name] for name in names]

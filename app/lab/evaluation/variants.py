@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from app.audio.band import as_band
 from app.audio.recording import speech_in
 from app.audio.speech import Band, Speech
 from app.errors import InvalidRequest, SetupError
+from app.lab.conditions import SIMULATED, Condition
 from app.lab.corpus import Speaker, read_corpus
-from app.lab.evaluation.clips import through
-from app.lab.evaluation.conditions import Line
 from app.lab.material import read_takes
 from app.lab.parallel import parallel_map
 from app.lab.training.classical import fit_classical
@@ -50,7 +51,7 @@ class Variant:
             fit_classical(self.model_type.KIND, Path(folder), speakers, self.parameters, seed=seed)
             model = load_model(Path(folder))
         members = choose_members(model, speakers, seed)
-        return scorer_with(model, Cohort(model, *measure_members(model, members, (), seed)))
+        return scorer_with(model, Cohort(model, *measure_members(model, members, SIMULATED, seed)))
 
 
 def choose_variants(
@@ -101,14 +102,16 @@ def separate_background(
 
 
 def fit_as_in_paper(
-    variants: Mapping[str, Variant], speakers: Sequence[Speaker], line: Line | None, seed: int
+    variants: Mapping[str, Variant], speakers: Sequence[Speaker], line: str | None, seed: int
 ) -> dict[str, Scorer]:
     """Raw scores against a background heard over the same line: no augmentation and no cohort."""
+    rng = np.random.default_rng(seed)
+    condition = Condition.draw([line] if line else [], rng)
 
     def hear(speaker: Speaker) -> list[Speech]:
         takes = list(read_takes(speaker.files, speaker.channel, PAPER_TRAINING_S, PAPER_TRAINING_S))
         wide = [take.speech for take in takes if take.speech.band is Band.WIDE]
-        called = [speech_in(through(line, take.samples)) for take in takes]
+        called = [speech_in(condition.apply(take.samples, rng)) for take in takes]
         return wide + [as_band(speech, Band.NARROW) for speech in called]
 
     speeches = parallel_map(hear, paper_background(speakers), "Reading the background")

@@ -10,8 +10,7 @@ from torch import nn
 
 from app.arrays import Doubles
 from app.lab.network.encoder import N_DIMENSIONS, Encoder
-from app.lab.network.spectra import MEL
-from app.lab.network.voices import Voices
+from app.lab.network.voices import MEL, Voices
 
 _VOICES_PER_BATCH, _COPIES, _N_FRAMES = 32, 4, 160
 _SHRINKAGE = 0.3
@@ -23,8 +22,9 @@ def refit_embedding(encoder: Encoder, voices: Voices, n_batches: int, seed: int)
     torch.manual_seed(seed)
     rng, batches = np.random.default_rng(seed), []
     for _ in range(n_batches):
-        log_mel = voices.speak(voices.draw(_VOICES_PER_BATCH).repeat(_COPIES), _N_FRAMES, rng)
-        batches.append(encoder.statistics(log_mel).unflatten(0, (_COPIES, -1)))
+        drawn = voices.draw(_VOICES_PER_BATCH)
+        copies = [voices.speak(drawn, _N_FRAMES, rng) for _ in range(_COPIES)]
+        batches.append(torch.stack([encoder.statistics(copy) for copy in copies]))
     statistics = torch.cat(batches, dim=1).double().numpy()
     weights = discriminant(statistics, N_DIMENSIONS)
     layer = nn.Linear(*weights.shape)

@@ -33,13 +33,15 @@ class Learner(nn.Module):
         The other voices are rivals. Sampling them keeps a step's cost the same for any corpus.
         `progress` runs from 0 to 1 over the whole training.
         """
-        embeddings = normalize(self.encoder(log_mel))
+        with fast_arithmetic(log_mel.device):
+            statistics = self.encoder.statistics(log_mel)
+        embeddings = normalize(self.encoder.embedding(statistics))
         centres = self.centres[voices].requires_grad_()
         loss = _loss(embeddings, centres, MARGIN * min(1, 3 * progress))
         self.zero_grad()
         loss.backward()
         rate = min(0.02 + progress / 0.02, 1, 0.005 + (1 - progress) / 0.75)
-        with torch.no_grad():
+        with torch.no_grad(), fast_arithmetic(log_mel.device):
             assert centres.grad is not None
             pull = CENTRE_RATE * max(rate, 0.3) * len(embeddings) / SCALE
             self.centres[voices] = normalize(centres - pull * centres.grad)
@@ -49,7 +51,7 @@ class Learner(nn.Module):
     def _descend(self, rate: float) -> None:
         """Muon for matrices and Adam for the rest.
 
-        PyTorch's own Muon works in bfloat16, which most CPUs only emulate.
+        PyTorch's own Muon always works in bfloat16, which many CPUs only emulate.
         """
         for weight, momentum, square in zip(
             self.encoder.parameters(), self.momenta, self.squares, strict=True
@@ -65,6 +67,15 @@ class Learner(nn.Module):
             else:
                 square.lerp_(weight.grad.square(), 0.01)
                 weight.sub_(rate * VECTOR_RATE * momentum / (square.sqrt() + 1e-8))
+
+
+def fast_arithmetic(device: torch.device) -> torch.autocast:
+    """Products in bfloat16 where the hardware has it, which more than doubles a CPU's speed."""
+    if device.type == "cuda":
+        is_native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        is_native = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return torch.autocast(device.type, torch.bfloat16, enabled=is_native)
 
 
 def orthogonalised(matrix: Tensor) -> Tensor:

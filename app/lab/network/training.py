@@ -10,23 +10,25 @@ import torch
 from rich.console import Console
 from rich.progress import track
 
-from app.arrays import Floats
 from app.errors import SetupError
+from app.lab.conditions import SIMULATED, Sounds
 from app.lab.corpus import Speaker
 from app.lab.network.encoder import Encoder
 from app.lab.network.export import export, refit_embedding
 from app.lab.network.learner import Learner
 from app.lab.network.lines import line_directions
-from app.lab.network.spectra import MEL, Spectra
-from app.lab.network.voices import Voices
+from app.lab.network.speech_store import SpeechStore
+from app.lab.network.voices import MEL, Voices
 from app.models.neural import LINES_FILE, NETWORK_FILE, FrontEnd, NeuralModel
 from app.models.registry import digest_of, write_description
 
-DEFAULT_STEPS = 12_500
+DEFAULT_STEPS = 13_500
 VOICES_PER_BATCH = 64
 RIVALS_PER_BATCH = 3000
 #: From one word to a short sentence.
-CROP_FRAMES = (36, 56, 76, 96, 116)
+CROP_FRAMES = (24, 48, 72, 96, 120)
+#: For the last tenth of the steps, since most probes and all enrolments are longer.
+LATE_CROP_FRAMES = (32, 120, 200)
 CHECKPOINT_STEPS = 250
 
 
@@ -35,7 +37,7 @@ def train_network(
     folder: Path,
     checkpoint: Path,
     *,
-    noises: Sequence[Floats] = (),
+    sounds: Sounds = SIMULATED,
     steps: int = DEFAULT_STEPS,
     seed: int = 0,
 ) -> None:
@@ -43,8 +45,8 @@ def train_network(
     checkpoint.parent.mkdir(parents=True, exist_ok=True)
     # Beside the checkpoint, because the system's temporary folder is often held in memory.
     with tempfile.TemporaryFile(dir=checkpoint.parent) as scratch:
-        voices = Voices(Spectra.read(speakers, scratch), noises)
-        run = digest_of([speaker.name for speaker in speakers], len(noises), steps, seed)
+        voices = Voices(SpeechStore.read(speakers, scratch), sounds)
+        run = digest_of([speaker.name for speaker in speakers], len(sounds.noises), steps, seed)
         encoder = fit_encoder(voices, checkpoint, run, steps, seed)
         refit_embedding(encoder, voices, int(np.clip(steps // 100, 2, 200)), seed)
     export(encoder, folder / NETWORK_FILE)
@@ -69,7 +71,8 @@ def fit_encoder(voices: Voices, checkpoint: Path, run: str, steps: int, seed: in
         rng = np.random.default_rng([seed, step])
         torch.manual_seed(rng.integers(2**62))
         drawn = voices.draw(VOICES_PER_BATCH + RIVALS_PER_BATCH)
-        log_mel = voices.speak(drawn[:VOICES_PER_BATCH].repeat(2), rng.choice(CROP_FRAMES), rng)
+        n_frames = rng.choice(CROP_FRAMES if step < 0.9 * steps else LATE_CROP_FRAMES)
+        log_mel = torch.cat([voices.speak(drawn[:VOICES_PER_BATCH], n_frames, rng) for _ in "ab"])
         losses.append(learner.learn(log_mel.to(device), drawn.to(device), step / steps))
         if (step + 1) % CHECKPOINT_STEPS == 0 or step + 1 == steps:
             _save(learner, checkpoint, run, step + 1)

@@ -12,8 +12,8 @@ from app.audio.speech import Band, Speech
 from app.lab.corpus import Speaker
 from app.lab.evaluation import plots
 from app.lab.evaluation.clips import first_seconds
-from app.lab.evaluation.conditions import Condition, Line
 from app.lab.evaluation.plan import Plan, ProbeFile, plan_of
+from app.lab.evaluation.scenario import Scenario
 from app.lab.evaluation.summary import Result, summarise
 from app.lab.evaluation.trials import Experiment, Trials
 from app.lab.evaluation.variants import PAPER_TRAINING_S, Variant, fit_as_in_paper, paper_background
@@ -27,19 +27,20 @@ from app.settings import Settings
 
 PAPER = "Sant'Ana, Coelho and Alcaim 2004"
 SECONDS = (20, 10, 5)
+LINES = ("fixed", "cellular")
 FBM, GMM = "fBm", "GMM-32"
 #: The paper's Table 1: 100 - EER, in percent, at each of `SECONDS`.
 PUBLISHED = {
-    (FBM, Line.FIXED): (98.08, 98.31, 97.62),
-    (GMM, Line.FIXED): (98.00, 97.59, 97.27),
-    (FBM, Line.CELLULAR): (95.06, 94.67, 94.34),
-    (GMM, Line.CELLULAR): (94.93, 94.63, 94.32),
+    (FBM, "fixed"): (98.08, 98.31, 97.62),
+    (GMM, "fixed"): (98.00, 97.59, 97.27),
+    (FBM, "cellular"): (95.06, 94.67, 94.34),
+    (GMM, "cellular"): (94.93, 94.63, 94.32),
 }
 # LibriSpeech's and VoxCeleb's utterances average under 10 s, and the longest test needs 20.
 _FILES_PER_PROBE = 4
 _TIMED_PROBE_S = 5
 
-Results = Mapping[tuple[str, Condition], Result]
+Results = Mapping[tuple[str, Scenario], Result]
 Costs = Mapping[str, Mapping[str, float]]
 
 
@@ -53,11 +54,9 @@ def rerun(
         GMM: Variant(GmmModel, GmmModel.RECIPES["paper"]),
     }
     scored, results = {}, {}
-    for line in Line:
+    for line in LINES:
         scorers = fit_as_in_paper(variants, background, line, seed)
-        experiment = Experiment(
-            scorers, [_condition(line, s) for s in SECONDS], settings, seed=seed
-        )
+        experiment = Experiment(scorers, [_scenario(line, s) for s in SECONDS], settings, seed=seed)
         for key, trials in experiment.run(plan).items():
             scored[key], results[key] = trials, summarise(*key, trials, experiment)
     speech = _a_minute_of(paper_background(background))
@@ -67,14 +66,14 @@ def rerun(
         [_table_1(results), _cost_table(costs), _claims(results, costs)],
         {
             f"det-{line}.png": (f"DET curves, {line} line", _det_figure(scored, line))
-            for line in Line
+            for line in LINES
         },
         {"table_1": [each.model_dump(mode="json") for each in results.values()], "costs": costs},
     )
 
 
-def _condition(line: Line, seconds: float) -> Condition:
-    return Condition(seconds, line, both_sides=True)
+def _scenario(line: str, seconds: float) -> Scenario:
+    return Scenario(seconds, (line,), both_sides=True)
 
 
 def _with_long_probes(plan: Plan) -> Plan:
@@ -115,8 +114,8 @@ def _costs(model: Model, speech: Speech) -> dict[str, float]:
 
 
 def _table_1(results: Results) -> Table:
-    def cell(name: str, line: Line, seconds: float) -> str:
-        result = results[name, _condition(line, seconds)]
+    def cell(name: str, line: str, seconds: float) -> str:
+        result = results[name, _scenario(line, seconds)]
         ends = [f"{100 * (1 - end):.0f}" for end in reversed(result.intervals.get("eer", ()))]
         return f"{100 * (1 - result.eer):.1f}" + (f" ({'-'.join(ends)})" if ends else "")
 
@@ -124,7 +123,7 @@ def _table_1(results: Results) -> Table:
         [f"{line}, {seconds} s"]
         + [f"{PUBLISHED[name, line][index]:.2f}" for name in (FBM, GMM)]
         + [cell(name, line, seconds) for name in (FBM, GMM)]
-        for line, (index, seconds) in product(Line, enumerate(SECONDS))
+        for line, (index, seconds) in product(LINES, enumerate(SECONDS))
     ]
     return Table(
         f"{PAPER}, Table 1: 100 - EER, in percent",
@@ -148,15 +147,15 @@ def _cost_table(costs: Costs) -> Table:
 
 
 def _claims(results: Results, costs: Costs) -> Table:
-    conditions = [_condition(*each) for each in product(Line, SECONDS)]
+    scenarios = [_scenario(*each) for each in product(LINES, SECONDS)]
 
     def leads(claim: str, published: str, measure: str) -> list[str]:
         wins = sum(
             getattr(results[FBM, each], measure) < getattr(results[GMM, each], measure)
-            for each in conditions
+            for each in scenarios
         )
-        held = verdict(wins > len(conditions) / 2)
-        return [claim, published, f"{wins} of {len(conditions)} tests", held]
+        held = verdict(wins > len(scenarios) / 2)
+        return [claim, published, f"{wins} of {len(scenarios)} tests", held]
 
     def costs_less(claim: str, measure: str) -> list[str]:
         ratio = costs[FBM][measure] / costs[GMM][measure]
@@ -179,9 +178,9 @@ def _claims(results: Results, costs: Costs) -> Table:
     )
 
 
-def _det_figure(scored: Mapping[tuple[str, Condition], Trials], line: Line) -> Figure:
+def _det_figure(scored: Mapping[tuple[str, Scenario], Trials], line: str) -> Figure:
     figure, panels = plots.panels(len(SECONDS), 3.9, 4.0)
     for axes, seconds in zip(panels, SECONDS, strict=True):
-        curves = {name: scored[name, _condition(line, seconds)] for name in (FBM, GMM)}
+        curves = {name: scored[name, _scenario(line, seconds)] for name in (FBM, GMM)}
         plots.draw_det(axes, curves, f"{line.capitalize()} line, {seconds} s")
     return figure

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from app.arrays import Floats
 from app.audio.speech import Band
 from app.errors import SetupError
 from app.lab.calibration.fitting import MIN_SPEAKERS, best_for_trials, fit_calibration
 from app.lab.calibration.tail import background_tail
+from app.lab.conditions import Sounds
 from app.lab.corpus import Speaker, read_corpus
 from app.lab.material import spread
 from app.lab.training.cohort import (
@@ -60,18 +60,18 @@ def write_backend(
     background: Sequence[Speaker],
     tested: Sequence[Speaker],
     corpus: Path,
-    noises: Sequence[Floats],
+    sounds: Sounds,
     seed: int,
 ) -> Calibration:
     """With no `background` there is no cohort, and the model's own scores are calibrated."""
     scorer, far = Scorer(load_model(folder)), None
     if background:
         members = choose_members(scorer.model, background, seed)
-        save_cohort(folder, *measure_members(scorer.model, members, noises, seed))
+        save_cohort(folder, *measure_members(scorer.model, members, sounds, seed))
         scorer = scorer_with(scorer.model, Cohort.load(scorer.model, folder))
         names = {member.name for member in members}
         far = background_tail(scorer, [each for each in background if each.name not in names])
-    calibration, _ = fit_calibration(scorer, tested, corpus, far, noises, seed)
+    calibration, _ = fit_calibration(scorer, tested, corpus, far, sounds, seed)
     is_narrow_only = calibration.bands[Band.WIDE] == scorer.calibration.bands[Band.WIDE]
     calibration = calibration.model_copy(
         update={"has_cohort": bool(background), "is_narrow_only": is_narrow_only}

@@ -6,14 +6,14 @@ from typing import Any, cast
 
 import numpy as np
 
-from app.arrays import Floats
 from app.audio.band import as_band
 from app.audio.recording import speech_in
 from app.audio.speech import Band, Speech
 from app.errors import SetupError
 from app.lab import degrade
+from app.lab.conditions import SIMULATED, Condition, Sounds
 from app.lab.corpus import Speaker
-from app.lab.material import Take, read_takes, recorded_elsewhere, spread
+from app.lab.material import Take, read_takes, spread
 from app.lab.parallel import parallel_map
 from app.lab.training.cohort import MIN_COHORT_SPEAKERS
 from app.models.registry import model_class
@@ -31,7 +31,7 @@ def fit_classical(
     folder: Path,
     speakers: Sequence[Speaker],
     parameters: Mapping[str, Any],
-    noises: Sequence[Floats] = (),
+    sounds: Sounds = SIMULATED,
     seed: int = 0,
 ) -> None:
     chosen = spread(speakers, _MAX_SPEAKERS)
@@ -41,7 +41,7 @@ def fit_classical(
         rng = np.random.default_rng([seed, index])
         speaker = chosen[index]
         takes = read_takes(spread(speaker.files, _MAX_FILES), speaker.channel, speaker_s, speaker_s)
-        return [copy for take in takes for copy in augmented(take, rng, noises)]
+        return [copy for take in takes for copy in augmented(take, rng, sounds)]
 
     recordings = [each for each in parallel_map(read, range(len(chosen)), "Reading") if each]
     if len(recordings) < MIN_COHORT_SPEAKERS:
@@ -52,9 +52,9 @@ def fit_classical(
     cast(Any, model_class(kind)).fit(recordings, folder, parameters, seed)
 
 
-def augmented(take: Take, rng: np.random.Generator, noises: Sequence[Floats]) -> list[Speech]:
+def augmented(take: Take, rng: np.random.Generator, sounds: Sounds) -> list[Speech]:
     """In each band, the speech as recorded and through another microphone, room and noise."""
-    elsewhere = recorded_elsewhere(take.samples, rng, noises)
+    elsewhere = Condition.everyday(rng, sounds).apply(take.samples, rng)
     wide = [each for each in (take.speech, speech_in(elsewhere)) if each.band is Band.WIDE]
     narrow = [take.speech, speech_in(degrade.fixed_line(elsewhere))]
     return [*wide, *(as_band(each, Band.NARROW) for each in narrow)]

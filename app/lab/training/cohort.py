@@ -10,8 +10,9 @@ from app.audio.recording import speech_in
 from app.audio.speech import SAMPLE_RATE_HZ, Band, Speech
 from app.errors import SetupError
 from app.lab import degrade
+from app.lab.conditions import Condition, Sounds
 from app.lab.corpus import Speaker
-from app.lab.material import WORD_S, Take, read_takes, recorded_elsewhere, spread
+from app.lab.material import WORD_S, Take, read_takes, spread
 from app.lab.parallel import parallel_map
 from app.models.protocol import Model
 from app.scoring.bands import measure_bands, merge
@@ -51,7 +52,7 @@ def choose_members(model: Model, speakers: Sequence[Speaker], seed: int) -> list
 
 
 def measure_members(
-    model: Model, speakers: Sequence[Speaker], noises: Sequence[Floats], seed: int
+    model: Model, speakers: Sequence[Speaker], sounds: Sounds, seed: int
 ) -> tuple[dict[Band, Floats], int]:
     """Statistics (n_members, n_statistics) for each band that enough speakers have.
 
@@ -68,7 +69,7 @@ def measure_members(
         rng = np.random.default_rng([seed, index])
         speaker, start = members[index]
         takes = list(read_takes(speaker.files[start:], speaker.channel, _MEMBER_S, _MEMBER_S))
-        return _measure_member(Scorer(model), takes, rng, noises)
+        return _measure_member(Scorer(model), takes, rng, sounds)
 
     measured = parallel_map(measure, range(len(members)), "Measuring the cohort")
     rows = {band: [each[band].statistics for each in measured if band in each] for band in Band}
@@ -90,10 +91,10 @@ def measure_members(
 
 
 def _measure_member(
-    scorer: Scorer, takes: Sequence[Take], rng: np.random.Generator, noises: Sequence[Floats]
+    scorer: Scorer, takes: Sequence[Take], rng: np.random.Generator, sounds: Sounds
 ) -> dict[Band, Measurement]:
     if rng.random() < _ELSEWHERE_SHARE:
-        moved = [recorded_elsewhere(take.samples, rng, noises) for take in takes]
+        moved = [Condition.everyday(rng, sounds).apply(take.samples, rng) for take in takes]
         takes = [Take(samples, speech_in(samples)) for samples in moved]
     speeches = [take.speech for take in takes]
     if rng.random() < _WORD_BY_WORD_SHARE:

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, cast
 
-from app.arrays import Floats
 from app.errors import InvalidRequest, SetupError
 from app.lab.calibration.fitting import require_speakers
+from app.lab.conditions import SIMULATED, Sounds
 from app.lab.corpus import Speaker
 from app.lab.material import read_voice, spread
 from app.lab.training.backend import split_speakers, write_backend
@@ -29,7 +29,7 @@ class Training:
     kind: str
     corpus: Path
     calibration_corpus: Path | None = None
-    noises: Sequence[Floats] = ()
+    sounds: Sounds = SIMULATED
     seed: int = 0
     #: A classical kind's parameters, or the keyword arguments of `train_network`.
     parameters: Mapping[str, Any] = field(default_factory=dict)
@@ -55,8 +55,8 @@ class Training:
             if self.kind == NETWORK_KIND:
                 self._train_network(speakers, folder, checkpoint)
             else:
-                fit_classical(self.kind, folder, speakers, self.parameters, self.noises, self.seed)
-            calibration = write_backend(folder, speakers, tested, corpus, self.noises, self.seed)
+                fit_classical(self.kind, folder, speakers, self.parameters, self.sounds, self.seed)
+            calibration = write_backend(folder, speakers, tested, corpus, self.sounds, self.seed)
         checkpoint.unlink(missing_ok=True)
         return calibration
 
@@ -68,7 +68,7 @@ class Training:
                 f"Training a network needs {error.name}. Install Voxprint's `train` extra."
             ) from None
         train_network(
-            speakers, folder, checkpoint, noises=self.noises, seed=self.seed, **self.parameters
+            speakers, folder, checkpoint, sounds=self.sounds, seed=self.seed, **self.parameters
         )
 
 

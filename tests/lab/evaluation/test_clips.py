@@ -27,6 +27,6 @@ def test_probes_are_cut_at_0_and_10_seconds(file_s, seconds, expected):
 
 def test_an_enrolment_stops_reading_at_the_services_limit():
     recordings = iter([read_samples(example("john", 1))] * 10)
-    heard = hear_enrolment(recordings, None, 7)
+    heard = hear_enrolment(recordings, 7)
     assert sum(speech.seconds for speech, _ in heard) == pytest.approx(7)
     assert len(list(recordings)) >= 7

@@ -5,28 +5,32 @@ import pytest
 from scipy.stats import norm
 
 from app.lab.evaluation.clips import Clip
-from app.lab.evaluation.conditions import Condition
 from app.lab.evaluation.plan import Enrolment, ProbeFile
+from app.lab.evaluation.scenario import Scenario
 from app.lab.evaluation.summary import summarise
 from app.lab.evaluation.trials import TRIAL, Experiment, Trials
 from app.settings import Settings
 
 
-def summary_of(scores, owners, sexes=None, calibration="a corpus"):
+def summary_of(scores, owners, sexes=None, calibration="a corpus", refused=()):
     """`scores` is (n_clips, n_enrolled) and `owners` each clip's speaker. The threshold is 0."""
     scores, owners = np.array(scores), np.array(owners)
     sexes = sexes or [None] * (owners.max() + 1)
     rows = np.zeros(scores.shape, TRIAL)
     rows["clip"], rows["enrolment"] = np.indices(scores.shape)
     rows["llr"], rows["is_target"] = scores, rows["enrolment"] == owners[:, None]
+    rows["is_refused"][list(refused)] = True
     trials = Trials(
         [Enrolment(str(n), str(n), sexes[n], ()) for n in range(scores.shape[1])],
-        [Clip(ProbeFile(Path(), str(n), sexes[n]), 0, 0.3 * (i + 1)) for i, n in enumerate(owners)],
+        [
+            Clip(ProbeFile(Path(), str(n), sexes[n]), 0, 0.15 * (i + 1))
+            for i, n in enumerate(owners)
+        ],
         rows.ravel(),
         identifies=True,
         calibration=calibration,
     )
-    return summarise("model", Condition(), trials, Experiment({}, [], Settings()))
+    return summarise("model", Scenario(), trials, Experiment({}, [], Settings()))
 
 
 def test_a_case_worked_by_hand():
@@ -38,6 +42,12 @@ def test_a_case_worked_by_hand():
     assert (women.miss_rate, women.false_accept_rate) == (1 / 3, 1 / 3)
     assert (men.target_trials, men.impostor_trials, men.eer) == (1, 1, 0)
     assert (result.refused_probes, result.intervals) == (1, {})
+
+
+def test_a_refused_probe_is_a_miss_however_it_would_have_scored():
+    result = summary_of(10 * np.eye(4) - 5, range(4), refused=[0])
+    assert (result.miss_rate, result.top1, result.false_accept_rate) == (1 / 4, 3 / 4, 0)
+    assert result.eer == pytest.approx(1 / 4)
 
 
 def test_a_tie_is_not_an_identification():
