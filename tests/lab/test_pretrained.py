@@ -38,7 +38,9 @@ def embed(network, clip):
 @pytest.mark.parametrize("n_samples", [20_079, 20_080, 48_000])
 @pytest.mark.parametrize("changes", [{}, {"normalize_samples": "0", "feature_normalize_type": ""}])
 def test_embeddings_agree_with_sherpa_onnx(changes, n_samples, tmp_path):
-    model = as_model(*read(masked_network(SHERPA | changes), tmp_path), tmp_path)
+    model = as_model(
+        *read(masked_network(SHERPA | {"framework": "wespeaker"} | changes), tmp_path), tmp_path
+    )
     samples = samples_of("john-1")[:n_samples]
     settings = sherpa_onnx.SpeakerEmbeddingExtractorConfig(model=str(tmp_path / "source.onnx"))
     extractor = sherpa_onnx.SpeakerEmbeddingExtractor(settings)
@@ -48,15 +50,23 @@ def test_embeddings_agree_with_sherpa_onnx(changes, n_samples, tmp_path):
     assert cosine(model.measure(Speech(samples, Band.WIDE)), extractor.compute(stream)) > 0.999_999
 
 
-@pytest.mark.parametrize("metadata", [{}, {"framework": "wespeaker", "normalize_samples": "0"}])
-def test_wespeakers_front_end_is_the_default(metadata, tmp_path):
+@pytest.mark.parametrize(
+    ("metadata", "window", "scale"),
+    [
+        ({}, "hamming", 32768),
+        ({"framework": "wespeaker", "normalize_samples": "0"}, "hamming", 32768),
+        (SHERPA, "povey", 1),
+    ],
+)
+def test_a_network_gets_its_publishers_front_end(metadata, window, scale, tmp_path):
     _, front_end = read(masked_network(metadata), tmp_path)
-    samples = np.random.default_rng(0).normal(0, 1e-5, 8000).astype(np.float32)  # Shows the scale.
+    samples = np.random.default_rng(0).normal(0, 0.33 / scale, 8000).astype(np.float32)
+    samples[:4000] *= 0.002  # Near the floor, which shows the scale.
     settings = knf.FbankOptions()
-    settings.frame_opts.dither, settings.frame_opts.window_type = 0, "hamming"
+    settings.frame_opts.dither, settings.frame_opts.window_type = 0, window
     settings.mel_opts.num_bins, settings.mel_opts.high_freq = 80, 0
     kaldi = knf.OnlineFbank(settings)
-    kaldi.accept_waveform(16_000, (samples * 32768).tolist())
+    kaldi.accept_waveform(16_000, (samples * scale).tolist())
     expected = np.array([kaldi.get_frame(i) for i in range(kaldi.num_frames_ready)])
     np.testing.assert_allclose(front_end.features(samples), expected - expected.mean(0), atol=5e-3)
 

@@ -2,7 +2,8 @@
 
 import logging
 import tempfile
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from app.audio.recording import speech_in
 from app.audio.speech import Band
 from app.lab import degrade
 from app.lab.calibration.fitting import MAX_SPEAKERS, require_speakers
+from app.lab.conditions import SIMULATED, Condition, Sounds
 from app.lab.corpus import Speaker, read_corpus
 from app.lab.material import WORD_S, excerpt, read_takes, spread
 from app.lab.parallel import parallel_map
@@ -47,35 +49,38 @@ class Added:
 
 def add_network(
     source: str,
-    corpus: Path,
+    corpus: Callable[[], Path],
     destination: Path,
     *,
+    as_default: bool = False,
     file: str | None = None,
     channel: int | None = None,
     quantise: bool = True,
-    noises: Sequence[Floats] = (),
+    sounds: Sounds = SIMULATED,
     seed: int = 0,
 ) -> Added:
-    """`destination` changes only on success.
+    """`destination` changes only on success. `corpus` is asked for once the network is there.
 
     There is no cohort. With its embeddings centred, such a network does without one.
     Every speaker can then serve the thresholds, and the folder holds nobody's voice.
     """
-    speakers = read_corpus(corpus, channel)
-    require_speakers(sum(bool(each.enrolment) for each in speakers), "have a file to enrol")
     with tempfile.TemporaryDirectory() as downloads:
         model, front_end = read_network(obtain(source, file, Path(downloads)))
+    root = corpus()
+    speakers = read_corpus(root, channel)
+    require_speakers(sum(bool(each.enrolment) for each in speakers), "have a file to enrol")
     front_end = replace(front_end, restore_fundamental=True)
     with staged(destination) as folder:
         agreement = None
         if quantise:
-            clips = varied_clips(speakers, front_end, noises, seed)
+            clips = varied_clips(speakers, front_end, sounds, seed)
             model, agreement = in_eight_bits(model, clips)
         onnx.save(model, folder / NETWORK_FILE)
         write_description(folder, "neural", asdict(front_end))
         centres = mean_embeddings(load_model(folder), speakers)
-        write_description(folder, "neural", asdict(front_end) | {"centres": centres})
-        return Added(write_backend(folder, [], speakers, corpus, noises, seed), agreement)
+        more = {"default_since": time.time()} if as_default else {}
+        write_description(folder, "neural", asdict(front_end) | {"centres": centres}, **more)
+        return Added(write_backend(folder, [], speakers, root, sounds, seed), agreement)
 
 
 def mean_embeddings(model: Model, speakers: Sequence[Speaker]) -> dict[str, list[float]]:
@@ -100,7 +105,7 @@ def mean_embeddings(model: Model, speakers: Sequence[Speaker]) -> dict[str, list
 
 
 def varied_clips(
-    speakers: Sequence[Speaker], front_end: FrontEnd, noises: Sequence[Floats], seed: int
+    speakers: Sequence[Speaker], front_end: FrontEnd, sounds: Sounds, seed: int
 ) -> list[Floats]:
     """Features of clean, noisy and narrow speech, so that the integers' ranges suit them all."""
     rng, clips = np.random.default_rng(seed), []
@@ -108,7 +113,7 @@ def varied_clips(
         for take in read_takes(speaker.files[:1], speaker.channel, _CLIP_S, _CLIP_S):
             speech = take.speech
             if index % 3 == 1:
-                speech = speech_in(degrade.add_noise(take.samples, rng.uniform(5, 20), rng, noises))
+                speech = speech_in(Condition.draw(["noise"], rng, sounds).apply(take.samples, rng))
             elif index % 3 == 2:
                 speech = as_band(speech, Band.NARROW)
             clips.append(front_end.features(front_end.windows(speech.samples)[0], speech.band))

@@ -37,7 +37,7 @@ def read_network(path: Path) -> tuple[onnx.ModelProto, FrontEnd]:
 
 
 def _front_end(model: onnx.ModelProto) -> FrontEnd:
-    """sherpa-onnx's where its metadata describes one, and otherwise WeSpeaker's.
+    """The publisher's, else sherpa-onnx's where its metadata describes one, else WeSpeaker's.
 
     sherpa-onnx's copies of WeSpeaker's networks do not mention the mean subtraction that they
     were trained with, so they get WeSpeaker's front end too.
@@ -52,6 +52,9 @@ def _front_end(model: onnx.ModelProto) -> FrontEnd:
     if normalisation is None and metadata.get("framework", "wespeaker") == "wespeaker":
         scale = 1.0 if metadata.get("normalize_samples") == "1" else _INT16_SCALE
         return FrontEnd(MelOptions(n_bands=n_bands, window="hamming"), scale, subtract_mean=True)
+    if metadata.get("framework") == "3d-speaker":
+        # As in its `speakerlab/process/processor.py`. sherpa-onnx stops at 7,600 Hz.
+        return FrontEnd(MelOptions(n_bands=n_bands), subtract_mean=True)
     return FrontEnd(
         MelOptions(n_bands=n_bands, high_hz=7600),
         sample_scale=_INT16_SCALE if metadata.get("normalize_samples") == "0" else 1.0,
