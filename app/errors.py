@@ -76,6 +76,10 @@ class NotEnoughSpeech(VoxprintError):
     code = "not_enough_speech"
 
 
+class UnnaturalAudio(VoxprintError):
+    code = "unnatural_audio"
+
+
 class AmbiguousChannels(VoxprintError):
     code = "ambiguous_channels"
 

@@ -42,6 +42,10 @@ class Settings(BaseSettings):
     url: str = Field(
         default="http://127.0.0.1:8000", description="The service that the client commands call."
     )
+    librispeech_url: str = Field(
+        default="https://www.openslr.org/resources/12",
+        description="Where `voxprint models add` gets its corpus, unless it is given one.",
+    )
 
     models: Annotated[list[str], NoDecode] = Field(
         default=["neural", "gmm", "gaussian", "fbm"],
@@ -80,7 +84,7 @@ class Settings(BaseSettings):
         default=3, ge=0.1, description="Least speech to enrol a speaker."
     )
     min_verify_seconds: float = Field(
-        default=0.5, ge=0.1, description="Least speech to decide, or to add a sample."
+        default=0.2, ge=0.1, description="Least speech to decide, or to add a sample."
     )
     max_enrol_seconds: float = Field(
         default=120, ge=1, description="Most speech used per enrolment."

@@ -24,9 +24,12 @@ from app.audio.live import LiveAudio
 from app.audio.recording import speech_in
 from app.audio.speech import SAMPLE_RATE_HZ, Band
 from app.lab import degrade
+from app.lab.calibration.allowance import allowances_of
 from app.lab.calibration.check import split_in_halves
-from app.lab.calibration.tables import Trials, fit_tables
-from app.lab.calibration.trials import measure_speakers, score_trials
+from app.lab.calibration.fitting import trials_of
+from app.lab.calibration.tables import fit_tables
+from app.lab.calibration.trials import measure_speakers
+from app.lab.conditions import SIMULATED
 from app.lab.corpus import Speaker, read_corpus
 from app.models.registry import find_model
 from app.scoring.bands import measure_bands, merge, trial_band
@@ -102,10 +105,10 @@ def hear_call(samples: Floats, line: str) -> list[Second]:
 
 def folds(scorer: Scorer, speakers: list[Speaker]) -> Iterator[tuple[Scorer, list[int]]]:
     """A scorer, and the speakers that its thresholds were not fitted to."""
-    rows = score_trials(scorer, measure_speakers(scorer, speakers, (), seed=0))
-    trials = Trials(rows, np.array([each.sex or "" for each in speakers]))
+    allowances = allowances_of(scorer.calibration)
+    trials = trials_of(scorer, measure_speakers(scorer, speakers, SIMULATED, seed=0), allowances)
     for fitted, tested in split_in_halves(trials):
-        calibration = fit_tables(fitted, scorer.calibration, scorer.calibration.tail)
+        calibration = fit_tables(fitted, scorer.calibration, scorer.calibration.tail, allowances)
         held_out = np.union1d(tested.rows["prober"], tested.rows["enrolled"])
         yield scorer.with_calibration(calibration), held_out.tolist()
 

@@ -15,12 +15,14 @@ import numpy as np
 
 from app.audio.band import joined
 from app.audio.speech import Speech
+from app.lab.calibration.allowance import allowances_of
 from app.lab.calibration.check import REPORTED_SECONDS, passing, realised_rates, split_in_halves
 from app.lab.calibration.consistency import fit_consistency
+from app.lab.calibration.fitting import trials_of
 from app.lab.calibration.tables import Trials, fit_tables
-from app.lab.calibration.trials import SETTINGS, Measured, measure_speakers, score_trials
+from app.lab.calibration.trials import SETTINGS, Measured, measure_speakers
+from app.lab.conditions import Sounds
 from app.lab.corpus import read_corpus
-from app.lab.degrade import read_noises
 from app.lab.material import excerpt
 from app.lab.parallel import parallel_map
 from app.models.registry import find_model
@@ -146,11 +148,16 @@ def main() -> None:
     parser.add_argument("--enrolment-checks", action="store_true")
     options = parser.parse_args()
     scorer = Scorer.load(find_model(options.model, load_settings().data_dir))
-    noises = read_noises(options.noise) if options.noise else ()
-    people = measure_speakers(scorer, read_corpus(options.corpus), noises, seed=0)
-    trials = Trials(score_trials(scorer, people), np.array([each.sex or "" for each in people]))
+    sounds = Sounds.read(options.noise)
+    people = measure_speakers(scorer, read_corpus(options.corpus), sounds, seed=0)
+    allowances = allowances_of(scorer.calibration)
+    trials = trials_of(scorer, people, allowances)
     folds = [
-        Fold(fit_tables(fitted, scorer.calibration, scorer.calibration.tail), fitted, tested)
+        Fold(
+            fit_tables(fitted, scorer.calibration, scorer.calibration.tail, allowances),
+            fitted,
+            tested,
+        )
         for fitted, tested in split_in_halves(trials)
     ]
     false_accepts(folds)

@@ -48,3 +48,15 @@ def silence(seconds):
 
 def hiss(seconds):
     return saved(np.random.default_rng(0).normal(0, 0.05, int(seconds * RATE_HZ)))
+
+
+def in_hiss(name, seed):
+    """At 10 dB SNR."""
+    samples = samples_of(name)
+    return saved(
+        samples + np.random.default_rng(seed).normal(0, samples.std() / 10**0.5, len(samples))
+    )
+
+
+def as_pcm(file):
+    return soundfile.read(io.BytesIO(file), dtype="int16")[0].tobytes()

@@ -15,20 +15,20 @@ from app.api.routes import operations, recognition, speakers, stream, twilio
 from app.api.workload import Workload
 from app.console.mount import mount_console
 from app.key_files import administrator_key
-from app.scoring.scorer import Scorer
 from app.service.context import Service
+from app.service.upgrades import LoadedModel
 from app.service.upkeep import upkeep
 from app.settings import Settings, load_settings
 
 
 def create_app(
-    settings: Settings | None = None, scorers: Mapping[str, Scorer] | None = None
+    settings: Settings | None = None, models: Mapping[str, LoadedModel] | None = None
 ) -> FastAPI:
-    """`scorers` are the settings' models, if they have been loaded already."""
+    """`models` are the settings' models, if they have been loaded already."""
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Any]]:
-        service = app.state.service = Service.open(settings or load_settings(), scorers)
+        service = app.state.service = Service.open(settings or load_settings(), models)
         # Workers fill the cores between them; numeric threads would only get in each other's way.
         with closing(service.database), threadpool_limits(1), upkeep(service):
             yield {

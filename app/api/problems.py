@@ -25,6 +25,7 @@ CODES_BY_STATUS = {
         "invalid_request",
         "no_speech",
         "not_enough_speech",
+        "unnatural_audio",
         "ambiguous_channels",
         "mixed_voices",
         "different_voice",

@@ -28,7 +28,9 @@ def as_band(speech: Speech, band: Band) -> Speech:
         return speech
     if band == Band.WIDE:
         raise ValueError("narrow speech cannot be made wide")
-    return Speech(at_standard_level(telephone_filter(speech.samples)), Band.NARROW)
+    if band not in speech.derived:
+        speech.derived[band] = Speech(at_standard_level(telephone_filter(speech.samples)), band)
+    return speech.derived[band]
 
 
 def joined(speeches: Sequence[Speech]) -> Speech:

@@ -1,8 +1,10 @@
 """A live call: headerless bytes in, a recording out for each second of speech."""
 
+import io
+
 import numpy as np
 
-from app.audio.decoding import Resampler
+from app.audio.decoding import AudioSource, Resampler
 from app.audio.frames import Frames, Scanner
 from app.audio.pcm import PcmFormat
 from app.audio.recording import MIN_SPEECH_FRAMES, Recording, recording_of
@@ -12,6 +14,7 @@ _BLOCK_S = 0.5
 _AHEAD_FRAMES = 15
 _SPEECH_FRAMES = 50
 _NOISE_FRAMES = 500
+_FIRST_BYTES = 400_000
 
 
 class LiveAudio:
@@ -20,7 +23,7 @@ class LiveAudio:
     def __init__(self, encoding: str, sample_rate_hz: int) -> None:
         self._pcm = PcmFormat(encoding, sample_rate_hz)
         self._block_bytes = round(_BLOCK_S * sample_rate_hz) * self._pcm.bytes_per_sample
-        self._bytes = bytearray()
+        self._bytes, self._first_bytes = bytearray(), bytearray()
         self._n_samples = 0
         self._resampler = Resampler(sample_rate_hz)
         self._scanner = Scanner(_AHEAD_FRAMES)
@@ -34,9 +37,16 @@ class LiveAudio:
         n_waiting = len(self._bytes) // self._pcm.bytes_per_sample
         return (self._n_samples + n_waiting) / self._pcm.sample_rate_hz
 
+    @property
+    def opening(self) -> AudioSource:
+        """The first seconds as a file, in which to look for the cause if no speech is found."""
+        pcm, file = self._pcm, io.BytesIO(self._first_bytes)
+        return AudioSource(file, encoding=pcm.encoding, sample_rate_hz=pcm.sample_rate_hz)
+
     def feed(self, data: bytes) -> list[Recording]:
         """Take any number of bytes; most calls only store them."""
         self._bytes += data
+        self._first_bytes += data[: _FIRST_BYTES - len(self._first_bytes)]
         recordings = []
         while len(self._bytes) >= self._block_bytes:
             recordings += self._hear_block(is_last=False)

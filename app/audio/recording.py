@@ -41,6 +41,29 @@ class Recording:
     def end_seconds(self) -> float:
         return self.segments[-1][1]
 
+    def time_after(self, speech_s: float) -> float:
+        """The time by which it has given so much speech."""
+        for start_s, end_s in self.segments:
+            if speech_s <= end_s - start_s:
+                return start_s + speech_s
+            speech_s -= end_s - start_s
+        return self.end_seconds
+
+    def after(self, speech_s: float) -> "Recording":
+        """Without its first `speech_s` of speech."""
+        n_frames = round(speech_s / FRAME_S)
+        samples = at_standard_level(self.speech.samples[n_frames * FRAME_SIZE :])
+        speech, cut_s = (
+            Speech(samples, self.speech.band),
+            round(self.time_after(n_frames * FRAME_S), 3),
+        )
+        return replace(
+            self,
+            speech=speech,
+            quality=replace(self.quality, speech_seconds=speech.seconds),
+            segments=[(max(start, cut_s), end) for start, end in self.segments if end > cut_s],
+        )
+
 
 def hear(source: AudioSource, *, max_speech_s: float, max_duration_s: float) -> Recording:
     """The first `max_speech_s` of speech. The caller decides how little is too little."""

@@ -6,12 +6,13 @@ pitch harmonics of one utterance, which nobody repeats exactly. A word of zeros 
 """
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import soxr
 from numpy.typing import NDArray
 
-from app.arrays import Floats, Integers
+from app.arrays import Doubles, Floats, Integers
 from app.audio.recording import Recording
 from app.audio.spectrum import windowed_power
 from app.audio.speech import SAMPLE_RATE_HZ
@@ -38,6 +39,21 @@ _NEUTRAL_ERRORS = 12
 _MIN_EVIDENCE = 220
 _DUPLICATE_SHARE = 0.6
 
+_WORD_S = _HOP / _RATE_HZ
+_OPENING_S = 40
+# Speech that may come before an announcement, such as a greeting, and that must come after it.
+_MAX_LEAD_S, _MIN_SEQUEL_S = 3.0, 1.5
+
+
+class Stretch(NamedTuple):
+    """Words `start` to `end` of a trace, which match an earlier one's `shift` words later."""
+
+    start: int
+    end: int
+    shift: int
+    #: Of the trace's speech.
+    share: float
+
 
 def trace(recording: Recording) -> bytes:
     """250 bytes per second. It derives from a voice, so store and erase it like a voiceprint."""
@@ -52,15 +68,40 @@ def trace(recording: Recording) -> bytes:
 
 def is_reused(trace: bytes, earlier: Sequence[bytes]) -> bool:
     """Whether any stretch of this audio, from about a second up, is in an earlier trace."""
-    return trace in earlier or any(e >= _MIN_EVIDENCE for e, _ in _matches(trace, earlier))
+    return trace in earlier or any(_matches(trace, earlier))
 
 
 def is_duplicate(trace: bytes, earlier: Sequence[bytes]) -> bool:
     """Whether most of this audio is in the earlier traces, so that it would add little."""
-    return trace in earlier or any(
-        evidence >= _MIN_EVIDENCE and share >= _DUPLICATE_SHARE
-        for evidence, share in _matches(trace, earlier)
-    )
+    return trace in earlier or any(m.share >= _DUPLICATE_SHARE for m in _matches(trace, earlier))
+
+
+def opening_of(trace: bytes) -> bytes:
+    return trace[: 4 * round(_OPENING_S / _WORD_S)]
+
+
+def shared_start(trace: bytes, other: bytes) -> tuple[float, float] | None:
+    """The seconds of speech in each up to which two recordings are the same, and then differ."""
+    own_s, other_s = _speech_seconds(trace), _speech_seconds(other)
+    ends_s = 0.0, 0.0
+    # An announcement may come in parts, with pauses that vary.
+    for start, end, shift, *_ in sorted(_matches(trace, [other])):
+        if own_s[start] <= ends_s[0] + _MAX_LEAD_S and own_s[end] > ends_s[0]:
+            ends_s = float(own_s[end]), float(other_s[end + shift])
+    goes_on = min(own_s[-1] - ends_s[0], other_s[-1] - ends_s[1]) >= _MIN_SEQUEL_S
+    return ends_s if ends_s[0] and goes_on else None
+
+
+def after(trace: bytes, speech_s: float) -> bytes:
+    """The trace without its first `speech_s` of speech."""
+    return trace[4 * int(np.searchsorted(_speech_seconds(trace), speech_s)) :]
+
+
+def _speech_seconds(trace: bytes) -> Doubles:
+    """The speech before each word, and in all. Each run of words is `_LAG` short of its speech."""
+    is_sounding = np.frombuffer(trace, "<u4") != 0
+    begins = is_sounding & ~np.append(False, is_sounding)[:-1]
+    return np.append(0, np.cumsum(is_sounding + _LAG * begins)) * _WORD_S
 
 
 def _timeline(recording: Recording) -> Floats:
@@ -75,17 +116,20 @@ def _timeline(recording: Recording) -> Floats:
     return np.concatenate(pieces)
 
 
-def _matches(trace: bytes, earlier: Sequence[bytes]) -> Iterator[tuple[int, float]]:
-    """For each likely alignment: its best stretch's evidence, and its share of the new speech."""
+def _matches(trace: bytes, earlier: Sequence[bytes]) -> Iterator[Stretch]:
+    """The best stretch of each likely alignment, if its evidence suffices."""
     new, old = np.frombuffer(trace, "<u4"), np.frombuffer(b"".join(earlier), "<u4")
     for shift in _likely_shifts(new, old):
         ours, theirs = new[max(-shift, 0) :], old[max(shift, 0) :]
         ours, theirs = ours[: len(theirs)], theirs[: len(ours)]
-        errors = np.bitwise_count(ours ^ theirs)[(ours != 0) & (theirs != 0)]
+        compared = np.flatnonzero((ours != 0) & (theirs != 0))
+        errors = np.bitwise_count(ours ^ theirs)[compared]
         totals = np.append(0, np.cumsum(_NEUTRAL_ERRORS - errors.astype(np.int64)))
         end = int((totals - np.minimum.accumulate(totals)).argmax())
         start = int(totals[: end + 1].argmin())
-        yield int(totals[end] - totals[start]), (end - start) / int(np.count_nonzero(new))
+        if totals[end] - totals[start] >= _MIN_EVIDENCE:
+            first, last = (compared[[start, end - 1]] + max(-shift, 0)).tolist()
+            yield Stretch(first, last + 1, int(shift), (end - start) / int(np.count_nonzero(new)))
 
 
 def _likely_shifts(new: Words, old: Words) -> Integers:

@@ -1,8 +1,9 @@
 """The value that audio hands to the models."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Any
 
 import numpy as np
 
@@ -35,6 +36,8 @@ class Speech:
 
     samples: Floats
     band: Band
+    #: Lets what is worked out from the samples be shared by all the models.
+    derived: dict[str, Any] = field(default_factory=dict, init=False, compare=False, repr=False)
 
     @property
     def seconds(self) -> float:

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from app.cli.options import Channel, Models, Noise, Seed
+from app.cli.options import Channel, Microphones, Models, Noise, Rooms, Seed
 from app.cli.printing import print_tables
 from app.errors import InvalidRequest, SetupError
 
 if TYPE_CHECKING:
+    from app.lab.conditions import Sounds
     from app.scoring.scorer import Scorer
     from app.settings import Settings
 
@@ -25,6 +26,8 @@ def calibrate(
     model: Models = None,
     channel: Channel = None,
     noise: Noise = None,
+    rooms: Rooms = None,
+    microphones: Microphones = None,
     seed: Seed = 0,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Report, but save nothing.")] = False,
     reset: Annotated[
@@ -36,16 +39,19 @@ def calibrate(
     Use speakers that the model was not trained on. The result goes into the database, and every
     running replica follows it at once.
     """
+    from app.lab.conditions import Sounds
+    from app.models.registry import models_in_use
     from app.settings import load_settings
 
     if reset == (corpus is not None) or (reset and dry_run):
         raise InvalidRequest("Give a corpus to calibrate on, or else --reset.")
     settings = load_settings()
-    scorers = {name: current_scorer(name, settings) for name in model or settings.models}
+    scorers = {name: current_scorer(name, settings) for name in model or models_in_use(settings)}
     if corpus is None:
         _reset(settings, scorers)
         return
-    refitted = _refit(scorers, corpus, channel, noise, seed, settings)
+    sounds = Sounds.read(noise, rooms, microphones)
+    refitted = _refit(scorers, corpus, channel, sounds, seed, settings)
     if dry_run:
         typer.echo("Nothing was saved.")
     else:
@@ -64,14 +70,16 @@ def current_scorer(name: str, settings: "Settings") -> "Scorer":
     if is_missing_file(database_url(settings)):
         return scorer
     with closing(open_database(settings)) as database:
-        return scorer.with_stored_calibration(load_calibration(database, scorer.fingerprint))
+        return scorer.with_stored_calibration(
+            load_calibration(database, scorer.statistics_fingerprint)
+        )
 
 
 def _refit(
     scorers: dict[str, "Scorer"],
     corpus: Path,
     channel: int | None,
-    noise: Path | None,
+    sounds: "Sounds",
     seed: int,
     settings: "Settings",
 ) -> dict[str, str]:
@@ -79,17 +87,16 @@ def _refit(
     from app.lab.calibration.fitting import fit_calibration
     from app.lab.calibration.report import change_table, error_rate_table
     from app.lab.corpus import read_corpus
-    from app.lab.degrade import read_noises
     from app.models.registry import find_model
     from app.scoring.scorer import Scorer
 
-    speakers, noises = read_corpus(corpus, channel), read_noises(noise) if noise else ()
+    speakers = read_corpus(corpus, channel)
     refitted = {}
     for name, current in scorers.items():
         # Starting from the folder's calibration keeps earlier runs from leaving their mark.
         original = Scorer.load(find_model(name, settings.data_dir))
         new, trials = fit_calibration(
-            original, speakers, corpus, original.calibration.tail, noises, seed
+            original, speakers, corpus, original.calibration.tail, sounds, seed
         )
         change = change_table(name, current.calibration, new, trials, settings.false_accept_rate)
         print_tables([change, error_rate_table(name, new)])
@@ -98,7 +105,7 @@ def _refit(
                 f"{name} can hardly tell these speakers apart, so nothing was saved. Check that "
                 "each folder holds one person, that nobody has two, and any --channel."
             )
-        refitted[current.fingerprint] = new.model_dump_json()
+        refitted[current.statistics_fingerprint] = new.model_dump_json()
     return refitted
 
 
@@ -121,9 +128,13 @@ def _reset(settings: "Settings", scorers: dict[str, "Scorer"]) -> None:
     from app.store.database import open_existing_database
 
     with closing(open_existing_database(settings)) as database:
-        names = [name for name, s in scorers.items() if load_calibration(database, s.fingerprint)]
+        names = [
+            name
+            for name, s in scorers.items()
+            if load_calibration(database, s.statistics_fingerprint)
+        ]
         for name in names:
-            save_calibration(database, scorers[name].fingerprint, None)
+            save_calibration(database, scorers[name].statistics_fingerprint, None)
     outcome = (
         f"Removed the calibration of {', '.join(names)}" if names else "There is no calibration"
     )

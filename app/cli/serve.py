@@ -4,6 +4,7 @@ import logging.config
 import os
 import signal
 import sys
+from contextlib import closing
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated
 from urllib.parse import quote
@@ -14,7 +15,7 @@ from app.cli.workers import listen, run_workers, usable_cores
 from app.errors import SetupError
 
 if TYPE_CHECKING:
-    from app.cli.workers import Scorers
+    from app.cli.workers import Models
 
 _LOGGING = {
     "version": 1,
@@ -62,13 +63,13 @@ def serve(
     _check_address(host, port)
     with TemporaryDirectory(prefix="voxprint-metrics-", dir=_METRICS_PARENT) as metrics_folder:
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = metrics_folder
-        scorers, key = _prepare()
-        _announce(_local_url(host, port), key, show_key_command)
+        models, key = _prepare()
+        _announce(_local_url(host, port), key, show_key_command, list(models))
         run_workers(
             host,
             port,
             workers,
-            scorers,
+            models,
             log_config=_LOGGING,
             access_log=False,
             server_header=False,
@@ -92,17 +93,20 @@ def _check_address(host: str, port: int) -> None:
         ) from None
 
 
-def _prepare() -> tuple["Scorers", str]:
+def _prepare() -> tuple["Models", str]:
     """Fail here, once and clearly, rather than in every worker. Returns the models and the key."""
     from app.key_files import administrator_key
-    from app.service.context import load_scorers
+    from app.service.upgrades import load_models
     from app.settings import load_settings
     from app.store.database import open_database
 
     settings = load_settings()
-    scorers = load_scorers(settings)
-    open_database(settings).close()
-    return scorers, administrator_key(settings, generate=True)
+    with closing(open_database(settings)) as database:
+        models = load_models(settings, database)
+        for name, model in models.items():
+            for notice in model.notices(name, database):
+                log.warning(notice)
+    return models, administrator_key(settings, generate=True)
 
 
 def _local_url(host: str, port: int) -> str:
@@ -110,9 +114,16 @@ def _local_url(host: str, port: int) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-def _announce(url: str, key: str, show_key_command: str) -> None:
+def _announce(url: str, key: str, show_key_command: str, models: list[str]) -> None:
+    model = models[0]
+    if model == "neural" and "campplus" not in models:
+        model += " (`voxprint models add campplus` gets a more accurate one)"
     if sys.stdout.isatty():
         typer.echo(f"Console:  {url}/#key={quote(key)}\nAPI docs: {url}/docs\nKey:      {key}")
+        typer.echo(f"Model:    {model}")
     else:
         # Not a terminal, so probably a log, which the key must stay out of.
-        log.info("Voxprint is starting on %s. To see the key, run: %s", url, show_key_command)
+        log.info(
+            "Voxprint is starting on %s with the model %s. To see the key, run: %s",
+            *(url, model, show_key_command),
+        )

@@ -21,9 +21,9 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from fastapi import FastAPI
 
-    from app.scoring.scorer import Scorer
+    from app.service.upgrades import LoadedModel
 
-    Scorers = dict[str, Scorer]
+    Models = dict[str, LoadedModel]
 
 # From glibc's malloc.h.
 _M_TOP_PAD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -2, -3, -8
@@ -44,19 +44,19 @@ def listen(host: str, port: int, *, shared: bool = False) -> socket.socket:
     return socket.create_server((host, port), family=family, reuse_port=shared)
 
 
-def run_workers(host: str, port: int, workers: int, scorers: "Scorers", **options: Any) -> None:
+def run_workers(host: str, port: int, workers: int, models: "Models", **options: Any) -> None:
     import uvicorn
 
     _tune_allocator()
     if workers > 1 and sys.platform == "linux":
-        _run_forked(host, port, workers, scorers, **options)
+        _run_forked(host, port, workers, models, **options)
     else:
         # Workers that are not forked have to load the models for themselves.
-        app = partial(start_worker, scorers) if workers == 1 else f"{__name__}:start_worker"
+        app = partial(start_worker, models) if workers == 1 else f"{__name__}:start_worker"
         uvicorn.run(app, factory=True, host=host, port=port, workers=workers, **options)
 
 
-def _run_forked(host: str, port: int, workers: int, scorers: "Scorers", **options: Any) -> None:
+def _run_forked(host: str, port: int, workers: int, models: "Models", **options: Any) -> None:
     """Load once and fork: a worker then starts at once, and shares the code and the models."""
     import uvicorn._subprocess
     from uvicorn.supervisors import Multiprocess
@@ -67,7 +67,7 @@ def _run_forked(host: str, port: int, workers: int, scorers: "Scorers", **option
         # With a socket each, the kernel spreads connections. On a common one, whichever worker
         # wakes first takes a client's whole pool and the others idle.
         sockets.append(listen(host, port, shared=True))
-        return start_worker(scorers)
+        return start_worker(models)
 
     importlib.import_module("app.api.application")
     # A collection would write to every object, and so unshare its page.
@@ -87,7 +87,7 @@ def _tune_allocator() -> None:
         mallopt(_M_MMAP_THRESHOLD, 4_000_000)
 
 
-def start_worker(scorers: "Scorers | None" = None) -> "FastAPI":
+def start_worker(models: "Models | None" = None) -> "FastAPI":
     """Uvicorn calls this in each worker."""
     end_with_parent()
     logging.captureWarnings(True)
@@ -99,7 +99,7 @@ def start_worker(scorers: "Scorers | None" = None) -> "FastAPI":
 
     from app.api.application import create_app
 
-    return create_app(scorers=scorers)
+    return create_app(models=models)
 
 
 def forget_dead_workers(metrics_folder: Path) -> None:

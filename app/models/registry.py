@@ -9,6 +9,7 @@ from typing import Any
 
 from app.errors import SetupError
 from app.models.protocol import Model
+from app.settings import Settings
 
 SHIPPED = Path(__file__).parent / "shipped"
 DESCRIPTION = "model.json"
@@ -31,6 +32,15 @@ def model_folders(data_dir: Path) -> dict[str, Path]:
     return {path.parent.name: path.parent for path in descriptions}
 
 
+def models_in_use(settings: Settings) -> list[str]:
+    """VOXPRINT_MODELS. Unless that is set, the network last added as the default comes first."""
+    if "models" in settings.model_fields_set:
+        return settings.models
+    folders = model_folders(settings.data_dir)
+    added = [(since, name) for name in folders if (since := _field(folders[name], "default_since"))]
+    return list(dict.fromkeys([name for _, name in sorted(added)[-1:]] + settings.models))
+
+
 def find_model(name: str, data_dir: Path) -> Path:
     folders = model_folders(data_dir)
     if name not in folders:
@@ -51,8 +61,14 @@ def read_description(folder: Path) -> tuple[str, dict[str, Any]]:
     return description["kind"], description["parameters"]
 
 
-def write_description(folder: Path, kind: str, parameters: Mapping[str, Any]) -> None:
-    text = json.dumps({"kind": kind, "parameters": dict(parameters)}, indent=2)
+def predecessor_of(folder: Path) -> Path | None:
+    """The folder beside this one that holds the weights which an earlier release gave its name."""
+    name = _field(folder, "replaces")
+    return folder.with_name(name) if name and folder.with_name(name).is_dir() else None
+
+
+def write_description(folder: Path, kind: str, parameters: Mapping[str, Any], **more: Any) -> None:
+    text = json.dumps({"kind": kind, "parameters": dict(parameters), **more}, indent=2)
     (folder / DESCRIPTION).write_text(text + "\n")
 
 
@@ -70,3 +86,11 @@ def digest_of(*parts: object) -> str:
         else:
             digest.update(json.dumps(part, sort_keys=True).encode())
     return digest.hexdigest()[:16]
+
+
+def _field(folder: Path, name: str) -> Any:
+    """None too if the description is damaged, which is reported where the model is loaded."""
+    try:
+        return json.loads((folder / DESCRIPTION).read_bytes())[name]
+    except (ValueError, KeyError, TypeError):
+        return None

@@ -6,6 +6,7 @@ sides have the wide band, and otherwise narrow on both sides.
 
 from collections.abc import Collection, Iterable, Mapping
 
+from app.audio.assessment import assess
 from app.audio.band import as_band
 from app.audio.speech import Band, Speech
 from app.scoring.measurement import Measurement
@@ -13,8 +14,16 @@ from app.scoring.scorer import Scorer
 
 
 def measure_bands(scorer: Scorer, speech: Speech) -> dict[Band, Measurement]:
-    bands = list(Band) if scorer.band_for(speech.band) is Band.WIDE else [Band.NARROW]
+    bands = _bands_within(scorer.band_for(speech.band))
     return {band: scorer.measure(as_band(speech, band)) for band in bands}
+
+
+def assess_bands(speech: Speech) -> dict[Band, Measurement]:
+    """The speech's degradation, in the form in which a model's statistics are stored."""
+    return {
+        band: Measurement(assess(as_band(speech, band)).degradation, speech.seconds, band)
+        for band in _bands_within(speech.band)
+    }
 
 
 def merge(samples: Iterable[Mapping[Band, Measurement]]) -> dict[Band, Measurement]:
@@ -28,3 +37,7 @@ def merge(samples: Iterable[Mapping[Band, Measurement]]) -> dict[Band, Measureme
 
 def trial_band(probe_band: Band, enrolled_bands: Collection[Band]) -> Band:
     return probe_band if probe_band in enrolled_bands else Band.NARROW
+
+
+def _bands_within(band: Band) -> list[Band]:
+    return list(Band) if band is Band.WIDE else [Band.NARROW]

@@ -5,9 +5,10 @@ from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from app.arrays import Doubles
+from app.audio.assessment import N_SHIFTS
 from app.audio.speech import Band
 
 CALIBRATION_FILE = "calibration.json"
@@ -37,6 +38,14 @@ class BandTables(Fitted):
     #: Half of same-sex impostors pass the first; `ANCHOR_RATE` of them pass the second.
     impostor_median: Table
     impostor_anchor: Table
+    #: How many steps from median to anchor a stranger's score gains for each unit of exposure.
+    #: Release 0.1.0 fitted none.
+    exposure_weight: float | None = None
+    #: Which of a recording's degradations foretells that best for this model.
+    degradation_index: int = Field(default=0, ge=0, lt=N_SHIFTS)
+    #: The steps over the anchor of ordinary audio that shared conditions need even so. The two
+    #: tables above already include them.
+    shared_margin: float = 0.0
 
 
 class Tail(Fitted):
@@ -87,6 +96,12 @@ class Calibration(Fitted):
     has_cohort: bool = True
     #: There was too little wideband speech to fit to, so all audio is heard as by telephone.
     is_narrow_only: bool = False
+    #: It was fitted without shared conditions, and borrows its allowance for them.
+    is_outdated: bool = False
+
+    @property
+    def covers_shared_conditions(self) -> bool:
+        return all(tables.exposure_weight is not None for tables in self.bands.values())
 
     def line(
         self, band: Band, probe_seconds: float, enrolment_seconds: ArrayLike
@@ -96,21 +111,31 @@ class Calibration(Fitted):
         return _look_up((tables.slope, tables.offset), probe_seconds, enrolment_seconds)
 
     def thresholds(
-        self, band: Band, probe_seconds: float, enrolment_seconds: ArrayLike, rate: float
+        self,
+        band: Band,
+        probe_seconds: float,
+        enrolment_seconds: ArrayLike,
+        rate: float,
+        exposure: ArrayLike = 0,
     ) -> Doubles:
         """The log-likelihood ratio that a share `rate` of same-sex impostors reach."""
-        median, step = self._impostors(band, probe_seconds, enrolment_seconds)
+        median, step = self._impostors(band, probe_seconds, enrolment_seconds, exposure)
         return median + step * self.tail.distance_at(rate)
 
     def highest_rate(
-        self, band: Band, probe_seconds: float, enrolment_seconds: ArrayLike, threshold: float
+        self,
+        band: Band,
+        probe_seconds: float,
+        enrolment_seconds: ArrayLike,
+        threshold: float,
+        exposure: ArrayLike = 0,
     ) -> float:
         """The share of impostors who reach `threshold`, at the worst of the enrolment lengths."""
-        median, step = self._impostors(band, probe_seconds, enrolment_seconds)
+        median, step = self._impostors(band, probe_seconds, enrolment_seconds, exposure)
         return self.tail.rate_at(float(np.min((threshold - median) / step)))
 
     def _impostors(
-        self, band: Band, probe_seconds: float, enrolment_seconds: ArrayLike
+        self, band: Band, probe_seconds: float, enrolment_seconds: ArrayLike, exposure: ArrayLike
     ) -> tuple[Doubles, Doubles]:
         """The impostors' median log-likelihood ratio, and the step from it to their anchor."""
         tables = self.bands[band]
@@ -118,7 +143,9 @@ class Calibration(Fitted):
         median, anchor = _look_up(
             (tables.impostor_median, tables.impostor_anchor), probe_seconds, enrolment_seconds
         )
-        return slope * median + offset, slope * (anchor - median)
+        step = slope * (anchor - median)
+        shared = step * (tables.exposure_weight or 0) * np.asarray(exposure)
+        return slope * median + offset + shared, step
 
     @classmethod
     def neutral(cls) -> "Calibration":
@@ -129,7 +156,11 @@ class Calibration(Fitted):
 
         anchor = -NormalDist().inv_cdf(ANCHOR_RATE)
         tables = BandTables(
-            slope=table(1), offset=table(0), impostor_median=table(0), impostor_anchor=table(anchor)
+            slope=table(1),
+            offset=table(0),
+            impostor_median=table(0),
+            impostor_anchor=table(anchor),
+            exposure_weight=0,
         )
         rates = [0.999, 0.9, 0.5, *(10.0**-power for power in range(1, 16))]
         return cls(

@@ -3,6 +3,9 @@
 Each side of a trial is scored against a cohort of other speakers. The trial's score is then
 expressed in standard deviations above that side's closest cohort members, and the two results are
 averaged. A voice or microphone that resembles everybody's loses its advantage.
+
+A recording that is unlike every member has a small spread, which would inflate its scores. So no
+spread counts as less than the members' own typical one.
 """
 
 from collections.abc import Mapping
@@ -20,6 +23,7 @@ COHORT_FILE = "cohort.npz"
 _CLOSEST_SHARE = 0.15
 _MIN_CLOSEST = 40
 _MIN_SPREAD = 1e-6
+_N_TYPICAL = 24
 
 
 class Cohort:
@@ -41,6 +45,12 @@ class Cohort:
         for band, rows in statistics.items():
             if not np.array_equal(model.probe(rows[0], band), self._voiceprints[band][0]):
                 self._probes[band] = np.stack([model.probe(row, band) for row in rows])
+        self._least_spread = dict.fromkeys(self.bands, _MIN_SPREAD)
+        for band, probes in self._probes.items():
+            sample = probes[:: len(probes) // _N_TYPICAL + 1]
+            scores = np.array([model.score(probe, self._voiceprints[band]) for probe in sample])
+            spreads = self._closest_norm(scores, band, max(n_own, 1))[:, 1]
+            self._least_spread[band] = float(np.median(spreads))
 
     @classmethod
     def load(cls, model: Model, folder: Path) -> "Cohort":
@@ -50,22 +60,25 @@ class Cohort:
 
     def probe_norm(self, probe: Floats, band: Band) -> Floats:
         """Mean and spread (2,) of a probe's scores against its closest members."""
-        return self._closest_norm(self._model.score(probe, self._voiceprints[band]))
+        return self._closest_norm(
+            self._model.score(probe, self._voiceprints[band]), band, self._n_own
+        )
 
     def voiceprint_norms(self, voiceprints: Floats, band: Band) -> Floats:
         """Mean and spread (n, 2) of the closest members' scores against each voiceprint."""
         probes = self._probes[band]
         if self._model.is_linear:
-            return self._closest_norm(voiceprints @ probes.T)
-        return self._closest_norm(
-            np.stack([self._model.score(row, voiceprints) for row in probes], 1)
-        )
+            scores = voiceprints @ probes.T
+        else:
+            scores = np.stack([self._model.score(row, voiceprints) for row in probes], 1)
+        return self._closest_norm(scores, band, self._n_own)
 
-    def _closest_norm(self, scores: Floats) -> Floats:
+    def _closest_norm(self, scores: Floats, band: Band, n_own: int) -> Floats:
         n_members = scores.shape[-1]
         n_closest = max(_MIN_CLOSEST, round(n_members * _CLOSEST_SHARE))
-        closest = np.sort(scores)[..., : n_members - self._n_own][..., -n_closest:]
-        return np.stack([closest.mean(-1), np.maximum(closest.std(-1), _MIN_SPREAD)], -1)
+        closest = np.sort(scores)[..., : n_members - n_own][..., -n_closest:]
+        spread = np.maximum(closest.std(-1), self._least_spread[band])
+        return np.stack([closest.mean(-1), spread], -1)
 
 
 def save_cohort(folder: Path, statistics: Mapping[Band, Floats], n_own: int) -> None:

@@ -5,6 +5,7 @@ model catches less, rather than refusing honest speakers.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import reduce
 from itertools import compress
 from operator import add
@@ -21,6 +22,7 @@ from app.scoring.scorer import Probe, Scorer
 
 _PIECE_S = 1.5
 _MAX_PIECES = 40
+_LEAST_OPENING_PIECES = 2
 # This share of impostors of the same sex may pass; of all impostors, about half as many.
 _TOLERATED_RATE = 0.1
 # Any pieces can be grouped in far more ways than a recording can be cut once, and so one
@@ -91,11 +93,14 @@ def _likeness(scorer: Scorer, pieces: Sequence[Measurement]) -> Doubles:
 
 
 def _change_point(likeness: Doubles) -> Flags:
-    """The pieces before the cut, in the middle third, that best separates them from the rest."""
+    """The pieces before the cut that best separates them from the rest.
+
+    It lies in the middle third, or earlier: a call often opens with another voice.
+    """
     n_pieces = len(likeness)
     least = -(-n_pieces // 3)
     cut = max(
-        range(least, n_pieces - least + 1),
+        range(min(least, _LEAST_OPENING_PIECES), n_pieces - least + 1),
         key=lambda n: likeness[:n, :n].sum() / (n * (n_pieces - n)),
     )
     return np.arange(n_pieces) < cut
@@ -115,5 +120,7 @@ def _score_sides(scorer: Scorer, pieces: Sequence[Measurement], is_first: Flags)
 
 
 def _compare(scorer: Scorer, probe: Probe, voiceprint: Floats) -> Division:
+    # With no allowance for shared conditions, or one person in a noisy room would seem two.
+    probe = replace(probe, degradation=np.zeros_like(probe.degradation))
     llr = float(scorer.score(probe, voiceprint[np.newaxis]).llr[0])
     return Division(llr, scorer.threshold(probe, _TOLERATED_RATE, voiceprint=voiceprint))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from app.arrays import Doubles, Floats
+from app.audio.assessment import N_SHIFTS, WEIGHTS_PATH, assess
 from app.audio.band import as_band
 from app.audio.speech import Band, Speech
 from app.errors import SetupError
@@ -17,11 +19,16 @@ from app.models.registry import digest_of, load_model
 from app.scoring.calibration import CALIBRATION_FILE, ENROLMENT_SECONDS, Calibration
 from app.scoring.cohort import COHORT_FILE, Cohort, normalise
 from app.scoring.measurement import Measurement
+from app.scoring.outdated import made_safe, shipped_like
 
-# The layout of a voiceprint: the model's vector, the cohort's mean and spread, seconds of speech.
-VECTOR = slice(None, -3)
+# A voiceprint: the model's vector, its degradation, the cohort's mean and spread, and seconds.
+VECTOR = slice(None, -3 - N_SHIFTS)
+DEGRADATION = slice(-3 - N_SHIFTS, -3)
 NORM = slice(-3, -1)
 SECONDS = -1
+
+#: Raised whenever a change to the code gives another degradation or cohort normalisation.
+REVISION = 1
 
 _NO_NORM = np.array([0, 1], np.float32)
 
@@ -34,6 +41,7 @@ class Probe:
     norm: Floats
     seconds: float
     band: Band
+    degradation: Floats
 
 
 class Scores(NamedTuple):
@@ -48,15 +56,22 @@ class Scorer:
     model: Model
     cohort: Cohort | None = None
     calibration: Calibration = field(default_factory=Calibration.neutral)
-    #: Of everything that voiceprints depend on. A new calibration leaves them valid.
-    fingerprint: str = ""
+    #: Names the model's stored statistics, and a user's calibration of it.
+    statistics_fingerprint: str = ""
     is_narrow_only: bool = False
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Of everything that voiceprints depend on. A new calibration leaves them valid."""
+        return digest_of(self.statistics_fingerprint, assessor_fingerprint(), REVISION)
 
     @classmethod
     def load(cls, folder: Path) -> "Scorer":
         try:
             model = load_model(folder)
             calibration = Calibration.model_validate_json((folder / CALIBRATION_FILE).read_bytes())
+            if not calibration.covers_shared_conditions:
+                calibration = made_safe(calibration, shipped_like(folder))
             cohort = Cohort.load(model, folder) if calibration.has_cohort else None
             is_narrow_only = calibration.is_narrow_only
             fingerprint = digest_of(
@@ -78,7 +93,8 @@ class Scorer:
         """A user's calibration as the database holds it. With None, this scorer's own stands."""
         if json_text is None:
             return self
-        return self.with_calibration(Calibration.model_validate_json(json_text))
+        stored = Calibration.model_validate_json(json_text)
+        return self.with_calibration(made_safe(stored, self.calibration))
 
     def band_for(self, band: Band) -> Band:
         """A model that was fitted to telephone speech alone hears everything in that band."""
@@ -88,7 +104,8 @@ class Scorer:
         speech = as_band(speech, self.band_for(speech.band))
         # Rounded as it will be stored, so that a measurement read back scores the same.
         seconds = float(np.float32(speech.seconds))
-        return Measurement(self.model.measure(speech), seconds, speech.band)
+        statistics, degradation = self.model.measure(speech), assess(speech).degradation
+        return Measurement(statistics, seconds, speech.band, degradation)
 
     def voiceprint(self, measurement: Measurement) -> Floats:
         return self.voiceprints([measurement])[0]
@@ -101,13 +118,14 @@ class Scorer:
             norms = self.cohort.voiceprint_norms(vectors, band)
         else:
             norms = np.tile(_NO_NORM, (len(vectors), 1))
+        degradations = [each.degradation for each in measurements]
         seconds = [each.seconds for each in measurements]
-        return np.column_stack([vectors, norms, seconds]).astype(np.float32)
+        return np.column_stack([vectors, degradations, norms, seconds]).astype(np.float32)
 
     def probe(self, measurement: Measurement) -> Probe:
         vector = self.model.probe(measurement.statistics, measurement.band)
         norm = self.cohort.probe_norm(vector, measurement.band) if self.cohort else _NO_NORM
-        return Probe(vector, norm, measurement.seconds, measurement.band)
+        return Probe(vector, norm, measurement.seconds, measurement.band, measurement.degradation)
 
     def score(self, probe: Probe, voiceprints: Floats) -> Scores:
         """Scores (n,) against voiceprints (n, n_dimensions) of the probe's band."""
@@ -125,7 +143,7 @@ class Scorer:
     ) -> float:
         """The score that a stranger reaches, against any of `searched` speakers, at that rate.
 
-        It depends on how much speech is behind `voiceprint`, the claimed speaker's or the best
+        It depends on the speech behind `voiceprint`, the claimed speaker's or the best
         candidate's. Without one it is the strictest over all lengths of enrolment.
         """
         return float(self.thresholds(probe, false_accept_rate / max(searched, 1), voiceprint).max())
@@ -134,19 +152,38 @@ class Scorer:
         self, probe: Probe, false_accept_rate: float, voiceprints: Floats | None
     ) -> Doubles:
         """The threshold of a single trial against each voiceprint."""
-        seconds = _seconds_of(voiceprints)
-        return self.calibration.thresholds(probe.band, probe.seconds, seconds, false_accept_rate)
+        cell = probe.band, probe.seconds, _seconds_of(voiceprints)
+        return self.calibration.thresholds(
+            *cell, false_accept_rate, self._exposure(probe, voiceprints)
+        )
 
     def false_accept_rate(
         self, probe: Probe, threshold: float, searched: int = 1, voiceprint: Floats | None = None
     ) -> float:
         """The inverse of `threshold`."""
-        seconds = _seconds_of(voiceprint)
-        rate = self.calibration.highest_rate(probe.band, probe.seconds, seconds, threshold)
+        cell = probe.band, probe.seconds, _seconds_of(voiceprint)
+        rate = self.calibration.highest_rate(*cell, threshold, self._exposure(probe, voiceprint))
         return min(rate * max(searched, 1), 1.0)
 
     def is_extrapolated(self, false_accept_rate: float, searched: int = 1) -> bool:
         return false_accept_rate / max(searched, 1) < self.calibration.smallest_measured_rate
+
+    def _exposure(self, probe: Probe, voiceprints: Floats | None) -> ArrayLike:
+        """How much the probe's conditions could share with each enrolment's.
+
+        It is the product of their degradations, so a clean side keeps it low. An enrolment that
+        was never assessed is taken to be like the probe.
+        """
+        index = self.calibration.bands[probe.band].degradation_index
+        own = probe.degradation[index]
+        others = own if voiceprints is None else voiceprints[..., DEGRADATION][..., index]
+        return own * np.where(np.isnan(others), own, others)
+
+
+@cache
+def assessor_fingerprint() -> str:
+    """Names a sample's stored degradation."""
+    return digest_of(WEIGHTS_PATH, REVISION)
 
 
 def _seconds_of(voiceprints: Floats | None) -> ArrayLike:

@@ -6,21 +6,17 @@ from dataclasses import dataclass, field
 
 from app.audio.speech import Band
 from app.errors import InvalidRequest
-from app.models.registry import find_model
 from app.scoring.scorer import Scorer
 from app.service.roster import Backlog, Roster
+from app.service.upgrades import LoadedModel, load_models
 from app.settings import Settings
 from app.store.calibrations import load_calibration
 from app.store.database import Database, open_database
 
 
-def load_scorers(settings: Settings) -> dict[str, Scorer]:
-    return {name: Scorer.load(find_model(name, settings.data_dir)) for name in settings.models}
-
-
 class ServedModel:
-    def __init__(self, name: str, scorer: Scorer, database: Database) -> None:
-        self.name = name
+    def __init__(self, name: str, loaded: LoadedModel, database: Database) -> None:
+        self.name, self.loaded, scorer = name, loaded, loaded.scorer
         #: As its folder has it: enough to build voiceprints, which no calibration affects.
         self.builder = scorer
         self.fingerprint = scorer.fingerprint
@@ -32,7 +28,7 @@ class ServedModel:
 
     def scorer(self) -> Scorer:
         """With the calibration that is in force now."""
-        stored = load_calibration(self._database, self.fingerprint)
+        stored = load_calibration(self._database, self.builder.statistics_fingerprint)
         known, scorer = self._calibrated
         if stored != known:
             scorer = self.builder.with_stored_calibration(stored)
@@ -57,10 +53,10 @@ class Service:
     needs_scrub: threading.Event = field(default_factory=threading.Event)
 
     @classmethod
-    def open(cls, settings: Settings, scorers: Mapping[str, Scorer] | None = None) -> "Service":
-        scorers = scorers or load_scorers(settings)
+    def open(cls, settings: Settings, loaded: Mapping[str, LoadedModel] | None = None) -> "Service":
         database = open_database(settings)
-        models = {name: ServedModel(name, scorer, database) for name, scorer in scorers.items()}
+        loaded = loaded or load_models(settings, database)
+        models = {name: ServedModel(name, each, database) for name, each in loaded.items()}
         service = cls(settings, database, models)
         service.needs_scrub.set()
         return service
@@ -76,4 +72,4 @@ class Service:
             raise InvalidRequest(
                 f"There is no model named {name!r} here. Choose from {', '.join(self.models)}."
             )
-        return self.models[name or self.settings.models[0]]
+        return self.models[name or next(iter(self.models))]

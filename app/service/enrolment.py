@@ -20,7 +20,7 @@ from app.service.matching import Policy, Prober
 from app.service.rebuilding import built_from, derive_afresh
 from app.service.results import Candidate, Enrolment
 from app.service.search import search
-from app.store import samples, speakers, voiceprints
+from app.store import openings, samples, speakers, voiceprints
 from app.store.database import Session
 from app.store.samples import Sample
 from app.store.speakers import Speaker
@@ -63,12 +63,14 @@ def enrol(
     offer: Offer,
 ) -> Enrolment:
     speaker = new_speaker(service, caller, speaker_id, details)
-    recordings, force = offer.recordings(caller), offer.force
-    new = prepare(service, recordings, service.settings.min_enrol_seconds, [], force)
+    by_file = prepare(service, caller, speaker, offer.recordings(caller), [], offer.force)
+    new = list(filter(None, by_file))
     similar = _similar_speakers(service, caller, speaker, prober_of(service, new))
     # Outside the transaction, which holds up every other enrolment.
     built = {
-        fingerprint: built_from(builder, [sample.by_fingerprint[fingerprint] for sample in new])
+        fingerprint: built_from(
+            builder, [sample.by_fingerprint[builder.statistics_fingerprint] for sample in new]
+        )
         for fingerprint, builder in service.builders.items()
     }
     with service.database.write() as session:
@@ -79,18 +81,19 @@ def enrol(
         _store(session, speaker, new)
         for fingerprint, by_band in built.items():
             voiceprints.insert(session, fingerprint, {speaker.key: by_band})
-        caller.record(session, "enrol", speaker.speaker_id, force=force)
-        return _answer(session, speaker, recordings, similar)
+        caller.record(session, "enrol", speaker.speaker_id, force=offer.force)
+        return _answer(session, speaker, by_file, similar)
 
 
 def add_samples(service: Service, caller: Caller, speaker_id: str, offer: Offer) -> Enrolment:
     speaker = find_speaker(service, caller, speaker_id)
-    recordings, force = offer.recordings(caller), offer.force
+    recordings = offer.recordings(caller)
     with service.database.read() as session:
         known = samples.traces(session, speaker.key)
-    new = prepare(service, recordings, service.settings.min_verify_seconds, known, force)
+    by_file = prepare(service, caller, speaker, recordings, list(known.values()), offer.force)
+    new = list(filter(None, by_file))
     prober = prober_of(service, new)
-    if not force:
+    if not offer.force:
         refuse_different_voice(service, speaker, prober)
     similar = _similar_speakers(service, caller, speaker, prober)
     with service.database.write() as session:
@@ -102,17 +105,17 @@ def add_samples(service: Service, caller: Caller, speaker_id: str, offer: Offer)
                     "The speaker's samples were replaced while this request ran, so nothing was "
                     "added. Send it again."
                 )
-            refuse_repeats([sample.trace for sample in new], now_known)
+            refuse_repeats([sample.screened.trace for sample in new], list(now_known.values()))
         subject = _store_and_derive(service, session, speaker, new)
-        caller.record(session, "add_sample", speaker.speaker_id, subject=subject, force=force)
-        return _answer(session, speaker, recordings, similar)
+        caller.record(session, "add_sample", speaker.speaker_id, subject=subject, force=offer.force)
+        return _answer(session, speaker, by_file, similar)
 
 
 def replace_samples(service: Service, caller: Caller, speaker_id: str, offer: Offer) -> Enrolment:
     """Enrol a speaker afresh. Until the new speech has passed its checks, the old voice stays."""
     speaker = find_speaker(service, caller, speaker_id)
-    recordings, force = offer.recordings(caller), offer.force
-    new = prepare(service, recordings, service.settings.min_enrol_seconds, [], force)
+    by_file = prepare(service, caller, speaker, offer.recordings(caller), [], offer.force)
+    new = list(filter(None, by_file))
     similar = _similar_speakers(service, caller, speaker, prober_of(service, new))
     with service.database.write() as session:
         speaker = hold(session, caller, speaker)
@@ -121,8 +124,10 @@ def replace_samples(service: Service, caller: Caller, speaker_id: str, offer: Of
         for old in samples.of_speakers(session, [speaker.key])[speaker.key]:
             samples.remove(session, old.key)
         subject = _store_and_derive(service, session, speaker, new)
-        caller.record(session, "replace_samples", speaker.speaker_id, subject=subject, force=force)
-        answer = _answer(session, speaker, recordings, similar)
+        caller.record(
+            session, "replace_samples", speaker.speaker_id, subject=subject, force=offer.force
+        )
+        answer = _answer(session, speaker, by_file, similar)
     wipe_traces(service)
     return answer
 
@@ -161,11 +166,11 @@ def _store(session: Session, speaker: Speaker, new: Sequence[NewSample]) -> list
     first = new_key()
     keys = list(range(first, first + len(new)))
     for key, sample in zip(keys, new, strict=True):
-        speech = sample.recording.speech
+        speech = sample.screened.recording.speech
         row = Sample(key, speaker.key, speech.band.value, round(speech.seconds, 3), time.time())
-        samples.insert(session, row, sample.trace, sample.speech)
-        for fingerprint, by_band in sample.by_fingerprint.items():
-            samples.insert_measurements(session, key, fingerprint, by_band)
+        samples.insert(session, row, sample.screened.trace, sample.speech, sample.by_fingerprint)
+        if opening := sample.screened.opening:
+            openings.append(session, speaker.group, replace(opening, sample_key=key))
     return keys
 
 
@@ -182,10 +187,10 @@ def _store_and_derive(
 def _answer(
     session: Session,
     speaker: Speaker,
-    recordings: Sequence[Recording | None],
+    by_file: Sequence[NewSample | None],
     similar: list[Candidate],
 ) -> Enrolment:
-    parts = [heard(recording) if recording else None for recording in recordings]
+    parts = [heard(sample.screened.recording) if sample else None for sample in by_file]
     return Enrolment(
         **dict(describe(session, speaker)[0]),
         quality=heard_together([part for part in parts if part]).quality,

@@ -2,6 +2,7 @@
 
 import io
 import json
+import math
 import wave
 from tempfile import SpooledTemporaryFile
 from typing import IO
@@ -9,13 +10,14 @@ from zipfile import ZipFile
 
 import numpy as np
 
+from app.arrays import Floats
 from app.audio.packing import unpack
 from app.audio.speech import FULL_SCALE, SAMPLE_RATE_HZ, Speech
 from app.service.access import Caller
 from app.service.context import Service
 from app.service.directory import describe, find_speaker
 from app.service.results import AuditEvent
-from app.store import accepted_audio, answers, audit, samples, voiceprints
+from app.store import accepted_audio, answers, audit, openings, samples, voiceprints
 from app.store.database import Session
 from app.store.speakers import Speaker
 
@@ -44,17 +46,23 @@ def export_speaker(service: Service, caller: Caller, speaker_id: str) -> IO[byte
 def _derived(session: Session, speaker: Speaker) -> dict[str, object]:
     return {
         "voiceprints": [
-            {"fingerprint": fingerprint, "band": band, "vector": vector.tolist()}
+            {"fingerprint": fingerprint, "band": band, "vector": _numbers(vector)}
             for fingerprint, band, vector in voiceprints.of_every_model(session, speaker.key)
         ],
         "measurements": [
             {"sample_id": str(key), "fingerprint": fingerprint, "band": band, "hex": data.hex()}
             for key, fingerprint, band, data in samples.of_every_model(session, speaker.key)
         ],
-        "sample_traces": [trace.hex() for trace in samples.traces(session, speaker.key)],
+        "sample_traces": [trace.hex() for trace in samples.traces(session, speaker.key).values()],
+        "opening_traces": [o.trace.hex() for o in openings.of_speaker(session, speaker.key)],
         "accepted_traces": [t.hex() for t in accepted_audio.traces(session, speaker.key).values()],
         "kept_answers": [json.loads(answer) for answer in answers.about(session, speaker.key)],
     }
+
+
+def _numbers(vector: Floats) -> list[float | None]:
+    """JSON has no NaN, which marks an unknown degradation."""
+    return [None if math.isnan(value) else value for value in vector.tolist()]
 
 
 def _wav(speech: Speech) -> bytes:

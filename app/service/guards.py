@@ -94,10 +94,12 @@ class ReuseCheck:
     def look(self, session: Session) -> bool:
         """Look once outside any lock; a second look reads only what was accepted since."""
         if self._trace is not None and not self._is_reused:
-            earlier = samples.traces(session, self.speaker_key) if self._last_number is None else []
+            enrolled = (
+                samples.traces(session, self.speaker_key) if self._last_number is None else {}
+            )
             accepted = accepted_audio.traces(session, self.speaker_key, self._last_number or 0)
             self._last_number = max(accepted, default=self._last_number or 0)
-            earlier += accepted.values()
+            earlier = [*enrolled.values(), *accepted.values()]
             self._is_reused = bool(earlier) and reuse.is_reused(self._trace, earlier)
         return self._is_reused
 
@@ -112,7 +114,7 @@ def remember_samples(session: Session, settings: Settings, speaker_key: int) -> 
     """Before a locked speaker's samples are replaced, perhaps because a recording has leaked."""
     if settings.reject_reused_audio:
         first = max(accepted_audio.traces(session, speaker_key), default=0) + 1
-        for number, trace in enumerate(samples.traces(session, speaker_key), first):
+        for number, trace in enumerate(samples.traces(session, speaker_key).values(), first):
             accepted_audio.append(session, speaker_key, number, trace, settings.reuse_history)
 
 

@@ -1,7 +1,7 @@
 """Which enrolled speaker is this, if any?"""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 from app.audio.decoding import AudioSource
 from app.service import guards, results
@@ -63,17 +63,25 @@ class Finding:
 
     ranking: Ranking
     bar: Bar
+    #: Those who reach that threshold, and their own. Nobody, if the best does not.
+    passing: list[tuple[Speaker, Match]]
 
     @classmethod
     def of(cls, ranking: Ranking, policy: Policy, n_looks: int = 1) -> "Finding":
         """`n_looks` searches share the false-accept rate."""
         chances = max(ranking.n_searched, 1) * n_looks
         voiceprint = ranking.best_first[0][1].voiceprint if ranking.best_first else None
-        return cls(ranking, policy.bar(ranking.scorer, ranking.probe, voiceprint, chances))
-
-    @property
-    def passing(self) -> list[tuple[Speaker, Match]]:
-        return [pair for pair in self.ranking.best_first if pair[1].score >= self.bar.threshold]
+        bar = policy.bar(ranking.scorer, ranking.probe, voiceprint, chances)
+        # A runner-up who shares the probe's conditions may need more than the best does.
+        own = replace(policy, floor=None)
+        passing = [
+            (speaker, match)
+            for speaker, match in ranking.best_first
+            if match.score >= bar.threshold
+            and match.score
+            >= own.bar(ranking.scorer, match.probe, match.voiceprint, chances).threshold
+        ]
+        return cls(ranking, bar, passing)
 
     @property
     def named(self) -> Speaker | None:

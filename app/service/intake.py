@@ -8,13 +8,15 @@ from app.audio.packing import pack
 from app.audio.recording import Recording
 from app.audio.speech import Band, shared_band
 from app.errors import DifferentVoice, DuplicateSample, InvalidRequest, MixedVoices
-from app.scoring.bands import measure_bands, merge
+from app.scoring.bands import merge
 from app.scoring.consistency import has_mixed_voices, is_different_voice
 from app.scoring.measurement import Measurement
+from app.service.access import Caller
+from app.service.announcements import Screened, remember_refused, screen
 from app.service.context import Service
 from app.service.listening import naming_file, require_speech
 from app.service.matching import Prober
-from app.service.rebuilding import voiceprints_of
+from app.service.rebuilding import measure_sample, voiceprints_of
 from app.store.speakers import Speaker
 
 MAX_SAMPLES = 200
@@ -24,41 +26,44 @@ MAX_SAMPLES = 200
 class NewSample:
     """All that is stored of one recording, worked out before the transaction begins."""
 
-    recording: Recording
-    trace: bytes
+    screened: Screened
     speech: bytes | None
     by_fingerprint: dict[str, dict[Band, Measurement]]
 
 
 def prepare(
     service: Service,
+    caller: Caller,
+    speaker: Speaker,
     recordings: Sequence[Recording | None],
-    least_speech_s: float,
     known_traces: list[bytes],
     force: bool,
-) -> list[NewSample]:
-    spoken = [recording for recording in recordings if recording]
-    require_speech(sum(recording.speech.seconds for recording in spoken), least_speech_s)
-    traces: list[bytes] = []
-    for index, recording in enumerate(recordings):
-        if recording:
-            with naming_file(index, len(recordings)):
-                traces.append(reuse.trace(recording))
-                refuse_repeats(traces[-1:], known_traces + traces[:-1])
-    if not force and has_mixed_voices(service.model().scorer(), [each.speech for each in spoken]):
+) -> list[NewSample | None]:
+    """A sample for each recording that has speech. `known_traces` are of those that it joins."""
+    settings = service.settings
+    least_speech_s = settings.min_verify_seconds if known_traces else settings.min_enrol_seconds
+    indices = [index for index, recording in enumerate(recordings) if recording]
+    spoken = [Screened(recording, reuse.trace(recording)) for recording in recordings if recording]
+    if not force:
+        spoken = screen(service, caller, speaker.group, spoken)
+    speeches, traces = [each.recording.speech for each in spoken], [each.trace for each in spoken]
+    require_speech(sum(speech.seconds for speech in speeches), least_speech_s)
+    for position, index in enumerate(indices):
+        with naming_file(index, len(recordings)):
+            refuse_repeats([traces[position]], known_traces + traces[:position])
+    if not force and has_mixed_voices(service.model().scorer(), speeches):
+        remember_refused(service, speaker.group, spoken)
         raise MixedVoices(
             "This sounds like more than one person. Send one person's speech, or pick it out with "
             "channel, start_seconds and end_seconds. The administrator can send force=true."
         )
-    return [
-        NewSample(
-            recording,
-            trace,
-            pack(recording.speech) if service.settings.keep_audio else None,
-            {name: measure_bands(b, recording.speech) for name, b in service.builders.items()},
+    new = {
+        index: NewSample(
+            each, pack(speech) if settings.keep_audio else None, measure_sample(service, speech)
         )
-        for recording, trace in zip(spoken, traces, strict=True)
-    ]
+        for index, each, speech in zip(indices, spoken, speeches, strict=True)
+    }
+    return [new.get(index) for index in range(len(recordings))]
 
 
 def refuse_repeats(traces: list[bytes], known: list[bytes]) -> None:
@@ -86,6 +91,6 @@ def refuse_different_voice(service: Service, speaker: Speaker, prober: Prober) -
 def prober_of(service: Service, new: Sequence[NewSample]) -> Prober:
     """The new speech as a whole, under the default model."""
     model = service.model()
-    totals = merge(sample.by_fingerprint[model.fingerprint] for sample in new)
-    band = shared_band(sample.recording.speech.band for sample in new)
+    totals = merge(sample.by_fingerprint[model.builder.statistics_fingerprint] for sample in new)
+    band = shared_band(sample.screened.recording.speech.band for sample in new)
     return Prober(model.scorer(), band, totals.__getitem__)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from app.audio.decoding import AudioSource
+from app.audio.naturalness import evidence_of, refuse_if_misread
 from app.audio.quality import Quality
 from app.audio.recording import Recording, hear
 from app.errors import NoSpeech, NotEnoughSpeech, VoxprintError
@@ -13,12 +14,14 @@ from app.settings import Settings
 
 def hear_probe(settings: Settings, source: AudioSource, read_s: float = 0.0) -> Recording:
     """`read_s` is how much audio the request's earlier files took of its limit."""
-    recording = hear(
-        source,
-        max_speech_s=settings.max_verify_seconds,
-        max_duration_s=settings.max_audio_minutes * 60 - read_s,
-    )
-    require_speech(recording.speech.seconds, settings.min_verify_seconds)
+    with explaining_shortage(source):
+        recording = hear(
+            source,
+            max_speech_s=settings.max_verify_seconds,
+            max_duration_s=settings.max_audio_minutes * 60 - read_s,
+        )
+        evidence_of([recording.speech]).require_natural()
+        require_speech(recording.speech.seconds, settings.min_verify_seconds)
     return recording
 
 
@@ -29,8 +32,9 @@ def hear_enrolment(settings: Settings, sources: Sequence[AudioSource]) -> list[R
     for index, source in enumerate(sources):
         share_s = speech_left_s / (len(sources) - index)
         try:
-            with naming_file(index, len(sources)):
+            with naming_file(index, len(sources)), explaining_shortage(source):
                 recording = hear(source, max_speech_s=share_s, max_duration_s=audio_left_s)
+                evidence_of([recording.speech]).require_natural()
         except NoSpeech as silence:
             if index == len(sources) - 1 and not any(recordings):
                 raise
@@ -40,7 +44,22 @@ def hear_enrolment(settings: Settings, sources: Sequence[AudioSource]) -> list[R
             recordings.append(recording)
             speech_left_s -= recording.speech.seconds
             audio_left_s -= recording.duration_s
+    # Short files that each leave some doubt may leave none together.
+    speeches = [recording.speech for recording in recordings if recording]
+    evidence_of(speeches).require_natural()
+    if sum(speech.seconds for speech in speeches) < settings.min_enrol_seconds:
+        refuse_if_misread(sources[0])
     return recordings
+
+
+@contextmanager
+def explaining_shortage(source: AudioSource) -> Iterator[None]:
+    """Where speech is lacking because the audio was read wrongly, say that instead."""
+    try:
+        yield
+    except (NoSpeech, NotEnoughSpeech):
+        refuse_if_misread(source)
+        raise
 
 
 @contextmanager

@@ -19,6 +19,7 @@ class ModelStatus(Result):
     fingerprint: str
     calibrated_on: str = Field(description="The corpus that the thresholds were fitted to.")
     error_rates: list[ErrorRates]
+    notices: list[str] = Field(description="What an upgrade has outdated, and what to do.")
     rebuilding: int = Field(description="Speakers whose voiceprint is still to be built.")
     enrolment_needed: list[str] = Field(
         description="Up to 1,000 speakers whose voiceprint cannot be built, because their speech "
@@ -77,6 +78,7 @@ def _status(service: Service, caller: Caller, model: ServedModel) -> ModelStatus
         fingerprint=model.fingerprint,
         calibrated_on=calibration.corpus,
         error_rates=calibration.error_rates,
+        notices=model.loaded.notices(model.name, service.database),
         rebuilding=len(waiting - stranded),
         enrolment_needed=sorted(each.speaker_id for each in shown if caller.is_administrator),
     )

@@ -1,18 +1,29 @@
 """Deriving voiceprints from samples, at enrolment and when a model is new to a speaker."""
 
-from collections.abc import Mapping, Sequence
+from collections import ChainMap
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import groupby
+from operator import itemgetter
 
 from app.audio.packing import unpack
-from app.audio.speech import Band
+from app.audio.speech import Band, Speech
 from app.errors import EnrolmentNeeded, SpeakerNotFound
-from app.scoring.bands import measure_bands, merge
+from app.scoring.bands import assess_bands, measure_bands, merge
 from app.scoring.measurement import Measurement
-from app.scoring.scorer import Scorer
+from app.scoring.scorer import Scorer, assessor_fingerprint
 from app.service.context import ServedModel, Service
 from app.store import samples, speakers, voiceprints
 from app.store.database import Session
 from app.store.speakers import Speaker
 from app.store.voiceprints import Voiceprints
+
+
+def measure_sample(service: Service, speech: Speech) -> dict[str, dict[Band, Measurement]]:
+    """All that is stored for a new sample's voiceprints, by fingerprint."""
+    measurers = ChainMap(*map(_measurers, service.builders.values()))
+    return {fingerprint: measure(speech) for fingerprint, measure in measurers.items()}
 
 
 def built_from(builder: Scorer, measured: Sequence[Mapping[Band, Measurement]]) -> Voiceprints:
@@ -21,10 +32,14 @@ def built_from(builder: Scorer, measured: Sequence[Mapping[Band, Measurement]]) 
 
 def derive(session: Session, builder: Scorer, speaker_key: int) -> bool:
     """Store a speaker's voiceprints of one model, unless a sample has yet to be measured."""
-    measured = samples.measured(session, speaker_key, builder.fingerprint)
-    if not measured or samples.unmeasured(session, speaker_key, builder.fingerprint):
+    measured = samples.measured(session, speaker_key, builder.statistics_fingerprint)
+    if not measured or _unmeasured(session, builder, speaker_key):
         return False
-    voiceprints.insert(session, builder.fingerprint, {speaker_key: built_from(builder, measured)})
+    for key, assessed in samples.measured(session, speaker_key, assessor_fingerprint()).items():
+        for band, each in measured.get(key, {}).items():
+            measured[key][band] = replace(each, degradation=assessed[band].statistics)
+    built = built_from(builder, list(measured.values()))
+    voiceprints.insert(session, builder.fingerprint, {speaker_key: built})
     return True
 
 
@@ -36,24 +51,28 @@ def derive_afresh(service: Service, session: Session, speaker_key: int) -> None:
 
 
 def rebuild(service: Service, model: ServedModel, speaker_key: int) -> None:
-    """Build a missing voiceprint from kept speech. Safe to race with anything, itself included."""
-    database, fingerprint = service.database, model.fingerprint
+    """Build a missing voiceprint from stored statistics, and from kept speech where they lack.
+
+    Safe to race with anything, itself included.
+    """
+    database, builder = service.database, model.builder
     with database.read() as session:
-        sample_keys = samples.unmeasured(session, speaker_key, fingerprint)
-    fresh = {}
-    for key in sample_keys:
+        lacking = _unmeasured(session, builder, speaker_key)
+    fresh: dict[tuple[int, str], dict[Band, Measurement]] = {}
+    for key, pairs in groupby(sorted(lacking), itemgetter(0)):
         with database.read() as session:
             kept = samples.kept_speech(session, key)
         if kept:
-            fresh[key] = measure_bands(model.builder, unpack(*kept))
+            speech = unpack(*kept)
+            fresh |= {pair: _measurers(builder)[pair[1]](speech) for pair in pairs}
     with database.write() as session:
         for speaker in speakers.lock(session, [speaker_key]):
-            if voiceprints.load(session, fingerprint, [speaker_key]):
+            if voiceprints.load(session, model.fingerprint, [speaker_key]):
                 return
-            wanted = set(samples.unmeasured(session, speaker_key, fingerprint))
-            for key in wanted & fresh.keys():
-                samples.insert_measurements(session, key, fingerprint, fresh[key])
-            if derive(session, model.builder, speaker_key):
+            wanted = _unmeasured(session, builder, speaker_key)
+            for pair in wanted & fresh.keys():
+                samples.insert_measurements(session, *pair, fresh[pair])
+            if derive(session, builder, speaker_key):
                 speakers.save(session, speaker)
             elif not wanted:
                 model.backlog.unbuildable.add(speaker_key)
@@ -79,3 +98,20 @@ def voiceprints_of(
                     "PUT on their samples."
                 )
     return found
+
+
+def _measurers(builder: Scorer) -> dict[str, Callable[[Speech], dict[Band, Measurement]]]:
+    """What a model's voiceprints are made from, by the fingerprint that each is stored under."""
+    return {
+        builder.statistics_fingerprint: partial(measure_bands, builder),
+        assessor_fingerprint(): assess_bands,
+    }
+
+
+def _unmeasured(session: Session, builder: Scorer, speaker_key: int) -> set[tuple[int, str]]:
+    """Sample key and fingerprint of each measurement that kept speech has yet to give."""
+    return {
+        (key, fingerprint)
+        for fingerprint in _measurers(builder)
+        for key in samples.unmeasured(session, speaker_key, fingerprint)
+    }

@@ -4,13 +4,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from app.audio.decoding import AudioSource
+from app.audio.naturalness import FaultEvidence
 from app.audio.recording import hear_windows
 from app.errors import InvalidRequest
 from app.service.access import Caller
 from app.service.context import Service
 from app.service.deciding import Terms, admit, record_unguarded
 from app.service.identification import Among, Finding, searcher_for
-from app.service.listening import heard, heard_together, require_speech
+from app.service.listening import explaining_shortage, heard, heard_together, require_speech
 from app.service.matching import Policy, Prober
 from app.service.results import Candidate, Heard, Identification, Segment
 
@@ -38,14 +39,17 @@ def identify_by_window(
     searcher = searcher_for(service, caller, model, replace(among, top_k=1), [])
     scorer = model.scorer()
 
-    windows, rankings, most_speech_s = [], [], 0.0
+    windows, rankings, most_speech_s, evidence = [], [], 0.0, FaultEvidence()
     limit_s = settings.max_audio_minutes * 60
-    for recording in hear_windows(source, window_s=window_s, max_duration_s=limit_s):
-        most_speech_s = max(most_speech_s, recording.speech.seconds)
-        if round(recording.speech.seconds, 3) >= settings.min_verify_seconds:
-            windows.append(heard(recording))
-            rankings.append(searcher(Prober.of(scorer, recording.speech)))
-    require_speech(most_speech_s, settings.min_verify_seconds)
+    with explaining_shortage(source):
+        for recording in hear_windows(source, window_s=window_s, max_duration_s=limit_s):
+            evidence.add(recording.speech)
+            most_speech_s = max(most_speech_s, recording.speech.seconds)
+            if round(recording.speech.seconds, 3) >= settings.min_verify_seconds:
+                windows.append(heard(recording))
+                rankings.append(searcher(Prober.of(scorer, recording.speech)))
+        evidence.require_natural()
+        require_speech(most_speech_s, settings.min_verify_seconds)
 
     findings = [Finding.of(ranking, policy, len(rankings)) for ranking in rankings]
     by_conviction = sorted(findings, key=lambda f: (not f.named, -(f.best_score or 0)))

@@ -13,7 +13,7 @@ from app.service.context import ServedModel, Service
 from app.service.erasure import erase_expired, finish_erasures
 from app.service.overview import require_ready
 from app.service.rebuilding import rebuild
-from app.store import answers, audit, speakers, tickets
+from app.store import answers, audit, openings, speakers, tickets
 from app.store.encryption import WillNotOpen
 
 _DAY_S = 24 * 3600
@@ -53,6 +53,7 @@ def forget_old_records(service: Service) -> bool:
     with service.database.write() as session:
         tickets.remove_expired(session)
         answers.remove_older(session, now - retries.KEPT_S)
+        openings.remove_unowned(session, now - _DAY_S)
         speakers.forget_erased_ids(session, now - _DAY_S)
         if not retention_s:
             return False

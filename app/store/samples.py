@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 
-from sqlalchemy import bindparam, delete, select
+from sqlalchemy import bindparam, delete, exists, select
 
 from app.audio.speech import Band
 from app.scoring.measurement import Measurement
@@ -45,8 +45,16 @@ _UNMEASURED = select(samples.c.key).where(
 )
 
 
-def insert(session: Session, sample: Sample, trace: bytes, speech: bytes | None) -> None:
+def insert(
+    session: Session,
+    sample: Sample,
+    trace: bytes,
+    speech: bytes | None,
+    by_fingerprint: Mapping[str, Mapping[Band, Measurement]],
+) -> None:
     session.insert(samples, {**asdict(sample), "trace": trace, "speech": speech})
+    for fingerprint, by_band in by_fingerprint.items():
+        insert_measurements(session, sample.key, fingerprint, by_band)
 
 
 def remove(session: Session, key: int) -> None:
@@ -60,9 +68,10 @@ def of_speakers(session: Session, speaker_keys: Iterable[int]) -> dict[int, list
     return found
 
 
-def traces(session: Session, speaker_key: int) -> list[bytes]:
+def traces(session: Session, speaker_key: int) -> dict[int, bytes]:
+    """By the sample's key."""
     rows = session.rows(_TRACES, speaker_key=speaker_key)
-    return [session.cipher.open(samples.c.trace, row) for row in rows]
+    return {row["key"]: session.cipher.open(samples.c.trace, row) for row in rows}
 
 
 def kept_speech(session: Session, key: int) -> tuple[bytes, Band] | None:
@@ -83,19 +92,37 @@ def insert_measurements(
     session.insert(measurements, *rows)
 
 
-def measured(session: Session, speaker_key: int, fingerprint: str) -> list[dict[Band, Measurement]]:
-    """One model's measurements of each sample that it has measured."""
+def measured(
+    session: Session, speaker_key: int, fingerprint: str
+) -> dict[int, dict[Band, Measurement]]:
+    """One model's measurements of each sample that it has measured, by the sample's key."""
     found: dict[int, dict[Band, Measurement]] = defaultdict(dict)
     for row in session.rows(_MEASURED, speaker_key=speaker_key, fingerprint=fingerprint):
         data, band = session.cipher.open(measurements.c.statistics, row), Band(row["band"])
         found[row["sample_key"]][band] = Measurement.from_bytes(data, band)
-    return list(found.values())
+    return dict(found)
 
 
 def unmeasured(session: Session, speaker_key: int, fingerprint: str) -> list[int]:
     """Keys of the samples that a model has yet to measure, and can, since their speech is kept."""
     rows = session.rows(_UNMEASURED, speaker_key=speaker_key, fingerprint=fingerprint)
     return [row["key"] for row in rows]
+
+
+def has_speaker_bound_to(session: Session, fingerprint: str, successor: str) -> bool:
+    """Whether one model knows someone whom its successor cannot know, for want of kept speech."""
+    other, other_measurements = samples.alias(), measurements.alias()
+    is_measured = exists().where(
+        other_measurements.c.sample_key == other.c.key,
+        other_measurements.c.fingerprint == successor,
+    )
+    can_follow = exists().where(
+        other.c.speaker_key == samples.c.speaker_key, other.c.speech.is_not(None) | is_measured
+    )
+    bound = select(samples.c.key).join(measurements).where(~can_follow)
+    return (
+        session.value(bound.where(measurements.c.fingerprint == fingerprint).limit(1)) is not None
+    )
 
 
 def of_every_model(session: Session, speaker_key: int) -> list[tuple[int, str, str, bytes]]:

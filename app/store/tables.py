@@ -22,7 +22,7 @@ from sqlalchemy import (
     Text,
 )
 
-SCHEMA_REVISION = "0001"
+SCHEMA_REVISION = "0002"
 
 metadata = MetaData()
 
@@ -95,6 +95,18 @@ measurements = Table(
     _column("fingerprint", Text, primary_key=True),
     _column("band", Text, primary_key=True),
     _sealed("statistics", "sample_key", "fingerprint", "band"),
+)
+
+# How recent enrolment recordings opened. A refused one has no sample.
+openings = Table(
+    "openings",
+    metadata,
+    _key(),
+    _owner("sample", nullable=True, index=True),
+    _column("group_name", Text, nullable=True, index=True),
+    _column("is_in_sample", Boolean),
+    _column("created_at", Double),
+    _sealed("trace", "key"),
 )
 
 voiceprints = Table(

@@ -16,8 +16,8 @@ def rng():
 @pytest.fixture(autouse=True)
 def small_blocks(monkeypatch):
     """A few thousand rows then fill many blocks, nearly all of them 8-bit."""
-    monkeypatch.setattr(gallery_module, "_BLOCK_VALUES", 35 * 200)
-    monkeypatch.setattr(gallery_module, "_EXACT_VALUES", 35 * 50)
+    monkeypatch.setattr(gallery_module, "_BLOCK_VALUES", 38 * 200)
+    monkeypatch.setattr(gallery_module, "_EXACT_VALUES", 38 * 50)
 
 
 def voiceprints_of(scorer, rng, count):

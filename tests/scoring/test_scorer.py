@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from app.scoring.bands import merge, trial_band
 from app.scoring.cohort import Cohort
 from app.scoring.measurement import Measurement
 from app.scoring.scorer import Scorer
-from tests.scoring.toys import Cosine, Manhattan, measurement, toy_scorer
+from tests.scoring.toys import Cosine, Manhattan, measurement, sloping_calibration, toy_scorer
 
 
 @pytest.fixture
@@ -33,7 +34,10 @@ def test_normalised_score_follows_the_definition_of_adaptive_s_norm(model, rng):
         sorted(raw(tested.statistics, member) for member in members)[-40:],
         sorted(raw(member, enrolled.statistics) for member in members)[-40:],
     ]
-    expected = np.mean([(score - np.mean(side)) / np.std(side) for side in closest])
+    usual = np.median(
+        [np.std(sorted(raw(m, other) for other in members)[-41:-1]) for m in members[::5]]
+    )
+    expected = np.mean([(score - np.mean(side)) / max(np.std(side), usual) for side in closest])
 
     scores = scorer.score(scorer.probe(tested), scorer.voiceprints([enrolled]))
     assert scores.raw[0] == pytest.approx(score, abs=1e-5)
@@ -52,11 +56,30 @@ def test_a_bare_scorer_passes_raw_scores_through(rng):
     [(3, 7, 21), (0.5, 60, 30), (0.1, 0.2, 0.5), (90, 900, 1200)],
 )
 def test_lengths_are_interpolated_and_held_beyond_the_table(rng, probe_s, enrolment_s, product):
-    scorer = Scorer(Cosine(), None, toy_scorer(Cosine(), rng).calibration)
+    scorer = Scorer(Cosine(), None, sloping_calibration())
     probe = scorer.probe(measurement(rng, probe_s))
     raw, llr = scorer.score(probe, scorer.voiceprints([measurement(rng, enrolment_s)]))
     size = np.log(product)
     assert llr[0] == pytest.approx((1 + 0.1 * size) * raw[0] - 0.2 * size, abs=1e-5)
+
+
+@pytest.mark.parametrize(("enrolled", "exposure"), [(0, 0), (0.2, 0.1), (np.nan, 0.25)])
+def test_a_threshold_gains_steps_for_the_degradation_that_both_sides_have(rng, enrolled, exposure):
+    sides = [
+        replace(measurement(rng, 1), degradation=np.float32([9, d, 9])) for d in (0.5, enrolled)
+    ]
+    plain, raised = (
+        scorer.threshold(scorer.probe(sides[0]), 0.01, 1, scorer.voiceprint(sides[1]))
+        for scorer in (Scorer(Cosine(), None, sloping_calibration(weight)) for weight in (0, 2))
+    )
+    # At 1 s each, the slope is 1 and the step from median to anchor is 3.
+    assert raised - plain == pytest.approx(2 * 3 * exposure, abs=1e-5)
+
+
+def test_degradation_is_the_mean_over_the_speech(rng):
+    first, second = measurement(rng, 1), measurement(rng, 3)
+    expected = np.average([first.degradation, second.degradation], axis=0, weights=[1, 3])
+    np.testing.assert_allclose((first + second).degradation, expected, rtol=1e-6)
 
 
 @pytest.mark.parametrize(("rate", "searched"), [(0.1, 1), (0.01, 1), (0.01, 1000), (1e-9, 10**6)])
@@ -130,6 +153,7 @@ def test_a_speaker_in_the_cohort_scores_as_if_they_were_not(rng):
 
     def score(members, n_own):
         scorer = Scorer(Cosine(), Cohort(Cosine(), {Band.WIDE: members}, n_own))
+        scorer.cohort._least_spread[Band.WIDE] = 0  # It differs with the members, whoever they are.
         voiceprints = scorer.voiceprints([Measurement(enrolled, 5, Band.WIDE)])
         return scorer.score(scorer.probe(tested), voiceprints).llr[0]
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from app.audio.assessment import N_SHIFTS
 from app.audio.speech import Band
 from app.scoring.calibration import ENROLMENT_SECONDS, PROBE_SECONDS, BandTables, Calibration
 from app.scoring.cohort import Cohort
@@ -29,7 +30,7 @@ class Manhattan(Cosine):
         return -np.abs(voiceprints - probe).sum(axis=1)
 
 
-def sloping_calibration():
+def sloping_calibration(exposure_weight=2.0):
     """Every table is linear in the logarithms of both lengths, so interpolation is exact."""
     size = np.add.outer(np.log(PROBE_SECONDS), np.log(ENROLMENT_SECONDS))
     tables = BandTables(
@@ -37,6 +38,8 @@ def sloping_calibration():
         offset=(-0.2 * size).tolist(),
         impostor_median=(-1 - 0.1 * size).tolist(),
         impostor_anchor=(2 + 0 * size).tolist(),
+        exposure_weight=exposure_weight,
+        degradation_index=1,
     )
     return Calibration.neutral().model_copy(update={"bands": dict.fromkeys(Band, tables)})
 
@@ -47,4 +50,5 @@ def toy_scorer(model, rng, n_dimensions=32, cohort_size=60):
 
 
 def measurement(rng, seconds=5.0, n_dimensions=32, band=Band.WIDE):
-    return Measurement(rng.standard_normal(n_dimensions, np.float32), seconds, band)
+    degradation = rng.uniform(0, 0.6, N_SHIFTS).astype(np.float32)
+    return Measurement(rng.standard_normal(n_dimensions, np.float32), seconds, band, degradation)

@@ -1,13 +1,17 @@
 """Measures a calibration's error rates on speakers that it was not fitted to."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import combinations, product
+from statistics import fmean
 
 import numpy as np
 
 from app.arrays import Flags
-from app.lab.calibration.tables import Trials, fit_tables
-from app.lab.calibration.trials import SETTINGS
+from app.audio.speech import Band
+from app.lab.calibration.allowance import held_out_distances, same_sex_share
+from app.lab.calibration.shared import Panel
+from app.lab.calibration.tables import Allowances, Trials, fit_tables
+from app.lab.calibration.trials import SETTINGS, SHARED_PROBE_S
 from app.lab.metrics import equal_error_rate
 from app.scoring.calibration import ENROLMENT_SECONDS, PROBE_SECONDS, Calibration, ErrorRates, Tail
 
@@ -15,12 +19,18 @@ REPORTED_RATES = (0.01, 0.001)
 REPORTED_SECONDS = (2.0, 5.0, 20.0)
 
 _N_GROUPS = 4
+_SHARED_NAMES = {Band.WIDE: "shared", Band.NARROW: "shared, by telephone"}
 
 
-def cross_validate(trials: Trials, base: Calibration, far: Tail | None) -> list[ErrorRates]:
+def cross_validate(
+    trials: Trials, base: Calibration, far: Tail | None, allowances: Allowances | None = None
+) -> list[ErrorRates]:
     """Error rates with the longest enrolment, pooled over folds."""
     folds = [
-        (fit_tables(fitted, base, far), tested.where(enrolment_length=len(ENROLMENT_SECONDS) - 1))
+        (
+            fit_tables(fitted, base, far, allowances),
+            tested.where(enrolment_length=len(ENROLMENT_SECONDS) - 1),
+        )
         for fitted, tested in split_in_halves(trials)
     ]
     reports = []
@@ -38,6 +48,31 @@ def cross_validate(trials: Trials, base: Calibration, far: Tail | None) -> list[
                 eer=round(equal_error_rate(whole.targets, whole.rows["z"][~whole.is_target]), 4),
                 miss={rate: round(miss, 4) for rate, (miss, _) in measured.items()},
                 false_accept={rate: round(passed, 5) for rate, (_, passed) in measured.items()},
+            )
+        )
+    return reports
+
+
+def cross_validate_shared(panels: Sequence[Panel], tail: Tail) -> list[ErrorRates]:
+    """Error rates in each band, pooled over kinds of condition that are left out in turn."""
+    reports = []
+    for band, name in _SHARED_NAMES.items():
+        if not (tested := list(held_out_distances([p for p in panels if p.band is band]))):
+            continue
+        targets = np.concatenate([scores for _, scores, _ in tested])
+        impostors = np.concatenate([scores for _, _, scores in tested])
+        n_same_sex = sum(same_sex_share(panel) * len(scores) for panel, _, scores in tested)
+        limits = {f"{rate:g}": tail.distance_at(rate) for rate in REPORTED_RATES}
+        reports.append(
+            ErrorRates(
+                condition=name,
+                seconds=SHARED_PROBE_S,
+                eer=round(fmean(equal_error_rate(*panel.scores()) for panel, _, _ in tested), 4),
+                miss={rate: round(fmean(targets < at), 4) for rate, at in limits.items()},
+                false_accept={
+                    rate: round(np.sum(impostors >= at) / n_same_sex, 5)
+                    for rate, at in limits.items()
+                },
             )
         )
     return reports
@@ -70,6 +105,8 @@ def passing(calibration: Calibration, trials: Trials, rate: float) -> Flags:
     tables = [calibration.bands[setting.band] for setting in SETTINGS]
     medians = np.array([each.impostor_median for each in tables])
     anchors = np.array([each.impostor_anchor for each in tables])
-    thresholds = medians + (anchors - medians) * calibration.tail.distance_at(rate)
+    weights = np.array([each.exposure_weight or 0 for each in tables])
     rows = trials.rows
-    return rows["z"] >= thresholds[rows["setting"], rows["probe_length"], rows["enrolment_length"]]
+    cell = rows["setting"], rows["probe_length"], rows["enrolment_length"]
+    needed = calibration.tail.distance_at(rate) + weights[rows["setting"]] * rows["exposure"]
+    return rows["z"] >= medians[cell] + (anchors - medians)[cell] * needed

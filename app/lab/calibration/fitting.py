@@ -5,12 +5,15 @@ from pathlib import Path
 
 import numpy as np
 
-from app.arrays import Floats
+from app.arrays import Flags
 from app.errors import SetupError
-from app.lab.calibration.check import cross_validate
+from app.lab.calibration.allowance import fit_allowances
+from app.lab.calibration.check import cross_validate, cross_validate_shared
 from app.lab.calibration.consistency import fit_consistency
-from app.lab.calibration.tables import Trials, fit_tables
+from app.lab.calibration.shared import record_panels
+from app.lab.calibration.tables import Allowances, Trials, fit_tables
 from app.lab.calibration.trials import SETTINGS, Measured, measure_speakers, score_trials
+from app.lab.conditions import SIMULATED, Sounds
 from app.lab.corpus import Speaker
 from app.scoring.calibration import ANCHOR_RATE, Calibration, Tail
 from app.scoring.scorer import Scorer
@@ -24,7 +27,7 @@ def fit_calibration(
     speakers: Sequence[Speaker],
     corpus: Path,
     far: Tail | None,
-    noises: Sequence[Floats] = (),
+    sounds: Sounds = SIMULATED,
     seed: int = 0,
 ) -> tuple[Calibration, Trials]:
     """Fit to `speakers`, none of whom may be in the scorer's cohort or training data.
@@ -33,17 +36,29 @@ def fit_calibration(
     scorer's tables.
     """
     require_speakers(sum(bool(each.enrolment) for each in speakers), "have a file to enrol")
-    measured = measure_speakers(scorer, best_for_trials(speakers, MAX_SPEAKERS), noises, seed)
-    trials = _usable_trials(scorer, measured)
-    fitted = fit_tables(trials, scorer.calibration, far)
+    measured = measure_speakers(scorer, best_for_trials(speakers, MAX_SPEAKERS), sounds, seed)
+    is_usable = _usable_settings(measured)
+    panels = record_panels(scorer, measured, sounds, seed)
+    allowances = fit_allowances(panels)
+    trials = trials_of(scorer, measured, allowances)
+    trials = trials.select(is_usable[trials.rows["setting"]])
+    fitted = fit_tables(trials, scorer.calibration, far, allowances)
     recordings = [speech for each in measured for speech in each.recordings]
     findings = {
         "corpus": corpus.resolve().name.encode(errors="replace").decode(),
         "speakers": len(np.union1d(trials.rows["prober"], trials.rows["enrolled"])),
         "consistency": fit_consistency(scorer.with_calibration(fitted), trials, recordings),
-        "error_rates": cross_validate(trials, scorer.calibration, far),
+        "error_rates": cross_validate(trials, scorer.calibration, far, allowances)
+        + cross_validate_shared(panels, fitted.tail),
+        "is_outdated": False,
     }
     return Calibration.model_validate(dict(fitted) | findings), trials
+
+
+def trials_of(scorer: Scorer, measured: Sequence[Measured], allowances: Allowances) -> Trials:
+    indices = {band: allowance.degradation_index for band, allowance in allowances.items()}
+    rows = score_trials(scorer, measured, indices)
+    return Trials(rows, np.array([each.sex or "" for each in measured]))
 
 
 def best_for_trials(speakers: Sequence[Speaker], count: int) -> list[Speaker]:
@@ -65,13 +80,11 @@ def require_speakers(count: int, having: str) -> None:
         )
 
 
-def _usable_trials(scorer: Scorer, measured: Sequence[Measured]) -> Trials:
-    """The trials of the settings under which enough speakers both enrol and test."""
+def _usable_settings(measured: Sequence[Measured]) -> Flags:
+    """The settings under which enough speakers both enrol and test."""
     counts = [
         sum(bool(each.enrolments[setting] and each.probes[setting]) for each in measured)
         for setting in range(len(SETTINGS))
     ]
     require_speakers(max(counts), "have speech both to enrol and to test")
-    rows = score_trials(scorer, measured)
-    trials = Trials(rows, np.array([each.sex or "" for each in measured]))
-    return trials.select((np.array(counts) >= MIN_SPEAKERS)[rows["setting"]])
+    return np.array(counts) >= MIN_SPEAKERS

@@ -1,6 +1,6 @@
 """Fits a calibration's tables to scored trials."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -11,6 +11,7 @@ from scipy.special import expit
 
 from app.arrays import Flags, Floats
 from app.audio.speech import Band
+from app.lab.calibration.allowance import Allowance
 from app.lab.calibration.tail import SAME_SEX_SHARE, joined, tail_of
 from app.lab.calibration.trials import SETTINGS
 from app.scoring.calibration import (
@@ -23,8 +24,8 @@ from app.scoring.calibration import (
 )
 
 SHAPE = (len(PROBE_SECONDS), len(ENROLMENT_SECONDS))
-# Strangers who share a kind of microphone or a text score higher than those of the calibration
-# corpus. Thresholds rise by this share of the step from the impostors' median to their anchor.
+# Strangers who share an accent or a text score higher than those of the calibration corpus.
+# Thresholds rise by at least this share of the step from the impostors' median to their anchor.
 MARGIN = 0.08
 # A whole word, which an impostor can choose, scores higher than as much cut from running speech.
 # So shorter probes get no lower a threshold than this length.
@@ -32,6 +33,8 @@ _LEAST_TRUSTED = PROBE_SECONDS.index(2.0)
 
 _MIN_SLOPE = 0.05
 _MAX_FITTED_IMPOSTORS = 4000
+
+Allowances = Mapping[Band, Allowance]
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,11 @@ class Trials:
 
     def select(self, chosen: Flags) -> "Trials":
         return Trials(self.rows[chosen], self.sexes)
+
+    def discounted(self, weight: float) -> "Trials":
+        rows = self.rows.copy()
+        rows["z"] -= weight * rows["exposure"]
+        return Trials(rows, self.sexes)
 
     @cached_property
     def is_target(self) -> Flags:
@@ -84,14 +92,18 @@ class Trials:
         return float(np.maximum(pairs, pairs.T).sum() / 2)
 
 
-def fit_tables(trials: Trials, base: Calibration, far: Tail | None) -> Calibration:
+def fit_tables(
+    trials: Trials, base: Calibration, far: Tail | None, allowances: Allowances | None = None
+) -> Calibration:
     """`base` with new tables for the bands that `trials` covers, and a new tail."""
     bands, distances = dict(base.bands), []
     for band in Band:
         settings = [index for index, setting in enumerate(SETTINGS) if setting.band is band]
         chosen = trials.select(np.isin(trials.rows["setting"], settings))
         if len(chosen.rows):
-            bands[band], standardised = _fit_band(chosen, settings)
+            bands[band], standardised = _fit_band(
+                chosen, settings, (allowances or {}).get(band, Allowance())
+            )
             distances += standardised
     smallest_rate = min(3 / trials.count_pairs(), ANCHOR_RATE)
     tail = tail_of(np.concatenate(distances), trials.same_sex_share, smallest_rate)
@@ -125,27 +137,37 @@ def fit_line(targets: Floats, impostors: Floats) -> tuple[float, float]:
     return float(fitted.x[0]), float(fitted.x[1])
 
 
-def _fit_band(trials: Trials, settings: Sequence[int]) -> tuple[BandTables, list[Floats]]:
+def _fit_band(
+    trials: Trials, settings: Sequence[int], allowance: Allowance
+) -> tuple[BandTables, list[Floats]]:
     """The tables, and each cell's impostor scores in the units of a `Tail`."""
     values, distances = np.empty((4, *SHAPE)), []
     for row, column in product(*map(range, SHAPE)):
         cell = trials.where(probe_length=row, enrolment_length=column)
+        parts = [part for s in settings if len((part := cell.where(setting=s)).impostors)]
+        marks = [
+            (part.impostor_score_at(0.5), part.impostor_score_at(ANCHOR_RATE)) for part in parts
+        ]
+        distances += [(p.impostors - m) / (a - m) for p, (m, a) in zip(parts, marks, strict=True)]
+        # The first setting is the closest to the audio as recorded.
+        median, anchor = marks[0]
+        step = anchor - median
+        weight = allowance.weight * step
+        hardest = max(part.discounted(weight).impostor_score_at(ANCHOR_RATE) for part in parts)
+        threshold = max(hardest + MARGIN * step, anchor + allowance.margin * step)
         impostors = cell.rows["z"][~cell.is_target]
-        values[:2, row, column] = fit_line(
-            cell.targets, impostors[:: len(impostors) // _MAX_FITTED_IMPOSTORS + 1]
-        )
-        marks = []
-        for part in (cell.where(setting=setting) for setting in settings):
-            if len(part.impostors):
-                median, anchor = part.impostor_score_at(0.5), part.impostor_score_at(ANCHOR_RATE)
-                distances.append((part.impostors - median) / (anchor - median))
-                marks.append((anchor, median))
-        anchor, median = max(marks)
-        values[2:, row, column] = np.array([median, anchor]) + MARGIN * (anchor - median)
+        line = fit_line(cell.targets, impostors[:: len(impostors) // _MAX_FITTED_IMPOSTORS + 1])
+        values[:, row, column] = *line, threshold - step, threshold
     shortfall = np.maximum(values[3, _LEAST_TRUSTED] - values[3, :_LEAST_TRUSTED], 0)
     values[2:, :_LEAST_TRUSTED] += shortfall
     slope, offset, medians, anchors = values.round(4).tolist()
     tables = BandTables(
-        slope=slope, offset=offset, impostor_median=medians, impostor_anchor=anchors
+        slope=slope,
+        offset=offset,
+        impostor_median=medians,
+        impostor_anchor=anchors,
+        exposure_weight=allowance.weight,
+        shared_margin=allowance.margin,
+        degradation_index=allowance.degradation_index,
     )
     return tables, distances

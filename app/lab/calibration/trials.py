@@ -1,23 +1,22 @@
 """Scores a corpus at every length, band and condition that a calibration has to cover."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, reduce
 from operator import add
 
 import numpy as np
 
-from app.arrays import Floats
 from app.audio.band import as_band, joined
 from app.audio.recording import speech_in
 from app.audio.speech import Band, Speech
-from app.lab import degrade
+from app.lab.conditions import Condition, Sounds
 from app.lab.corpus import Speaker
 from app.lab.material import Take, excerpt, read_takes, spread
 from app.lab.parallel import parallel_map
 from app.scoring.calibration import ENROLMENT_SECONDS, PROBE_SECONDS, RECORDING_SECONDS, Calibration
 from app.scoring.measurement import Measurement
-from app.scoring.scorer import Scorer
+from app.scoring.scorer import DEGRADATION, Scorer
 
 _NOISE_SNR_DB = 10.0
 _MAX_PROBE_FILES = 8
@@ -25,40 +24,28 @@ _PROBE_TOTAL_S = 80.0
 # Short lengths are cut twice from a recording: they vary most and cost least.
 _MAX_TWICE_CUT_S = 5.0
 
-Degrade = Callable[[Floats, np.random.Generator, Sequence[Floats]], Floats]
-
 
 @dataclass(frozen=True)
 class Setting:
-    """The band of a trial, and what its probe goes through."""
+    """The band of a trial, and the kinds of condition that its probe is recorded in."""
 
     name: str
     band: Band
-    degrade: Degrade | None = None
-    #: The enrolment goes through it too. A recording that is narrow has had a line of its own,
-    #: and is left out.
+    kinds: tuple[str, ...] = ()
+    #: The enrolment goes through the line too. A recording that is narrow has had a line of its
+    #: own, and is left out.
     is_shared_line: bool = False
-
-
-def _noisy(samples: Floats, rng: np.random.Generator, noises: Sequence[Floats]) -> Floats:
-    return degrade.add_noise(samples, _NOISE_SNR_DB, rng, noises)
-
-
-def _fixed_line(samples: Floats, *_: object) -> Floats:
-    return degrade.fixed_line(samples)
-
-
-def _cellular(samples: Floats, *_: object) -> Floats:
-    return degrade.cellular(samples)
 
 
 SETTINGS = (
     Setting("wideband", Band.WIDE),
-    Setting("noise", Band.WIDE, _noisy),
-    Setting("telephone", Band.NARROW, _fixed_line),
+    Setting("noise", Band.WIDE, ("noise",)),
+    Setting("telephone", Band.NARROW, ("fixed",)),
     # Strangers who are both heard through one speech codec sound more alike.
-    Setting("mobile", Band.NARROW, _cellular, is_shared_line=True),
+    Setting("mobile", Band.NARROW, ("cellular",), is_shared_line=True),
 )
+#: The speech that a speaker enrols and tests with in a shared condition.
+SHARED_ENROLMENT_S, SHARED_PROBE_S = 10.0, 5.0
 
 #: `setting` and the lengths index `SETTINGS`, `PROBE_SECONDS` and `ENROLMENT_SECONDS`; `prober`
 #: and `enrolled` index the speakers. `z` is the cohort-normalised score.
@@ -70,6 +57,7 @@ TRIAL = np.dtype(
         ("prober", np.int16),
         ("enrolled", np.int16),
         ("z", np.float32),
+        ("exposure", np.float32),
     ]
 )
 
@@ -84,18 +72,22 @@ class Measured:
     enrolments: list[Cuts]
     probes: list[Cuts]
     recordings: list[Speech]
+    #: What they enrol and test with in a shared condition; nothing if they have one recording.
+    sides: list[Speech]
 
 
 def measure_speakers(
-    scorer: Scorer, speakers: Sequence[Speaker], noises: Sequence[Floats], seed: int
+    scorer: Scorer, speakers: Sequence[Speaker], sounds: Sounds, seed: int
 ) -> list[Measured]:
     def measure(index: int) -> Measured:
-        return _measure(scorer, speakers[index], noises, np.random.default_rng([seed, index]))
+        return _measure(scorer, speakers[index], sounds, np.random.default_rng([seed, index]))
 
     return parallel_map(measure, range(len(speakers)), "Measuring trials")
 
 
-def score_trials(scorer: Scorer, speakers: Sequence[Measured]) -> np.ndarray:
+def score_trials(
+    scorer: Scorer, speakers: Sequence[Measured], degradation_indices: Mapping[Band, int]
+) -> np.ndarray:
     """Every probe against every enrolment under the same setting, as an array of `TRIAL`."""
     scorer = scorer.with_calibration(Calibration.neutral())
 
@@ -106,26 +98,32 @@ def score_trials(scorer: Scorer, speakers: Sequence[Measured]) -> np.ndarray:
         if trials.size:
             trials["enrolled"], trials["enrolment_length"], enrolled = zip(*enrolments, strict=True)
             voiceprints = scorer.voiceprints(enrolled)
+            index = degradation_indices.get(SETTINGS[setting].band, 0)
             for row, (prober, length, measurement) in zip(trials, probes, strict=True):
                 row["setting"], row["prober"], row["probe_length"] = setting, prober, length
-                row["z"] = scorer.score(scorer.probe(measurement), voiceprints).llr
+                probe = scorer.probe(measurement)
+                row["z"] = scorer.score(probe, voiceprints).llr
+                row["exposure"] = probe.degradation[index] * voiceprints[:, DEGRADATION][:, index]
         return trials.ravel()
 
     return np.concatenate(parallel_map(score, range(len(SETTINGS)), "Scoring trials"))
 
 
 def _measure(
-    scorer: Scorer, speaker: Speaker, noises: Sequence[Floats], rng: np.random.Generator
+    scorer: Scorer, speaker: Speaker, sounds: Sounds, rng: np.random.Generator
 ) -> Measured:
-    enrolment, probes = _read(speaker)
+    enrolment, probes = read_sessions(speaker)
+
+    def record(take: Take, kinds: Sequence[str]) -> Speech:
+        return speech_in(Condition.draw(kinds, rng, sounds, _NOISE_SNR_DB).apply(take.samples, rng))
 
     def hear(takes: Sequence[Take], setting: Setting) -> list[Speech]:
-        band, change = setting.band, setting.degrade
+        band = setting.band
         if scorer.band_for(band) is not band:
             return []
         needs_wide = band is Band.WIDE or setting.is_shared_line
         takes = [take for take in takes if take.speech.band is Band.WIDE or not needs_wide]
-        heard = [speech_in(change(t.samples, rng, noises)) if change else t.speech for t in takes]
+        heard = [record(take, setting.kinds) if setting.kinds else take.speech for take in takes]
         return [as_band(each, band) for each in heard if band is Band.NARROW or each.band is band]
 
     @cache
@@ -140,10 +138,22 @@ def _measure(
             for s in SETTINGS
         ],
         [excerpt(take.speech, 0, RECORDING_SECONDS[-1]) for take in [*enrolment, *probes]],
+        sides_of(enrolment, probes),
     )
 
 
-def _read(speaker: Speaker) -> tuple[list[Take], list[Take]]:
+def sides_of(enrolment: Sequence[Take], probes: Sequence[Take]) -> list[Speech]:
+    """For a shared condition, in which a stranger's first probe enrols."""
+    if not enrolment:
+        enrolment, probes = probes[:1], probes[1:]
+    wanted = ((enrolment, SHARED_ENROLMENT_S), (probes, SHARED_PROBE_S))
+    return [
+        excerpt(joined([take.speech for take in takes]), 0, seconds)
+        for takes, seconds in (wanted if enrolment and probes else ())
+    ]
+
+
+def read_sessions(speaker: Speaker) -> tuple[list[Take], list[Take]]:
     """What enrols and what tests. A speaker with a single session gives half of it to each."""
     longest_s = ENROLMENT_SECONDS[-1]
     enrolment = list(read_takes(speaker.enrolment, speaker.channel, longest_s, longest_s))

@@ -12,7 +12,7 @@ from app.service.access import Caller, Permission
 from app.service.context import Service
 from app.service.deciding import admit
 from app.service.directory import AMPLE_SPEECH_S, find_speaker
-from app.service.listening import require_speech
+from app.service.listening import explaining_shortage, require_speech
 from app.service.live.claim import Claim
 from app.service.live.judging import CallContext
 from app.service.live.results import (
@@ -93,6 +93,7 @@ class Call:
         messages = []
         for recording in self.audio.feed(data):
             self._speech.add(recording)
+            self._speech.faults.require_natural()
             messages.append(self._look())
         if self.audio.duration_s - self._refreshed_at_s >= _REFRESH_S:
             self._refresh()
@@ -209,9 +210,11 @@ class Call:
         keep_call(self._service, self.caller, call, about)
 
     def _require_speech(self, needed_s: float) -> None:
-        if not self._speech.n_seconds:
-            raise NoSpeech(
-                f"No speech was found in {self.audio.duration_s:.1f} s of audio. Check the "
-                "microphone, and that `encoding` and `sample_rate` describe what is sent."
-            )
-        require_speech(self._speech.speech_s, needed_s)
+        self._speech.faults.require_natural()
+        with explaining_shortage(self.audio.opening):
+            if not self._speech.n_seconds:
+                raise NoSpeech(
+                    f"No speech was found in {self.audio.duration_s:.1f} s of audio. Check the "
+                    "microphone, and that `encoding` and `sample_rate` describe what is sent."
+                )
+            require_speech(self._speech.speech_s, needed_s)

@@ -7,6 +7,7 @@ from functools import reduce
 from operator import add
 
 from app.audio.band import as_band
+from app.audio.naturalness import FaultEvidence
 from app.audio.recording import Recording, join
 from app.audio.speech import Band, shared_band
 from app.scoring.measurement import Measurement
@@ -57,10 +58,12 @@ class LiveSpeech:
         #: Since the call began. Only the very last of them can be shorter than a second.
         self.n_seconds = 0
         self.speech_s = 0.0
+        self.faults = FaultEvidence()
         self._kept: deque[Second] = deque(maxlen=n_kept)
 
     def add(self, recording: Recording) -> None:
         self._kept.append(Second(recording))
+        self.faults.add(recording.speech)
         self.n_seconds += 1
         self.speech_s = round(self.speech_s + recording.speech.seconds, 3)
 

@@ -22,6 +22,12 @@ export function modelsView({ service }) {
         " measures them.",
       ),
     ),
+    !models.some((model) => model.name === "campplus") &&
+      notice(
+        "info",
+        "A more accurate model is one command away",
+        h("p", h("code", "voxprint models add campplus"), " makes it the default at the next start."),
+      ),
     models.map((model) => modelCard(model, worst)),
   ];
 }
@@ -35,6 +41,7 @@ function modelCard(model, worst) {
       h("h2", model.name, " ", model.default && badge("good", "Default")),
       h("p.hint", `Calibrated on ${model.calibrated_on}`),
     ),
+    model.notices.map((text) => notice("warning", "Since the upgrade", h("p", text))),
     rebuilding > 0 &&
       notice("info", `Rebuilding the voiceprints of ${counted(rebuilding, "speaker")}`),
     stranded.length > 0 &&

@@ -1,0 +1,1 @@
+"""Trains the network in `app.audio.assessment`. Needs the `train` extra (PyTorch)."""

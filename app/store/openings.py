@@ -1,0 +1,59 @@
+"""Traces of how each group's latest enrolment recordings opened."""
+
+import time
+from dataclasses import dataclass
+
+from sqlalchemy import ColumnElement, delete, select
+
+from app.store.database import Session
+from app.store.tables import new_key, openings, samples
+
+KEPT_PER_GROUP = 30
+
+
+@dataclass(frozen=True)
+class Opening:
+    trace: bytes
+    #: False once an announcement has been cut from the sample, or if there is no sample.
+    is_in_sample: bool
+    sample_key: int | None = None
+    speaker_key: int | None = None
+
+
+def of_group(session: Session, group: str | None) -> list[Opening]:
+    return _where(session, _in_group(group))
+
+
+def of_speaker(session: Session, speaker_key: int) -> list[Opening]:
+    return _where(session, samples.c.speaker_key == speaker_key)
+
+
+def append(session: Session, group: str | None, opening: Opening) -> None:
+    row = {"key": new_key(), "group_name": group, "created_at": time.time()}
+    row |= {name: getattr(opening, name) for name in ("trace", "is_in_sample", "sample_key")}
+    session.insert(openings, row)
+    keys = select(openings.c.key).where(_in_group(group)).order_by(openings.c.key.desc())
+    # Rows that another transaction is deleting are left to it, so that neither waits.
+    spent = keys.offset(KEPT_PER_GROUP).with_for_update(skip_locked=True)
+    session.run(delete(openings).where(openings.c.key.in_(spent)))
+
+
+def remove_unowned(session: Session, before: float) -> None:
+    """Those of refused enrolments, which no deletion of a speaker would reach."""
+    is_old = openings.c.sample_key.is_(None), openings.c.created_at < before
+    session.run(delete(openings).where(*is_old))
+
+
+def _in_group(group: str | None) -> ColumnElement[bool]:
+    return openings.c.group_name == group
+
+
+def _where(session: Session, condition: ColumnElement[bool]) -> list[Opening]:
+    query = select(openings, samples.c.speaker_key).outerjoin(samples).where(condition)
+    return [
+        Opening(
+            session.cipher.open(openings.c.trace, row),
+            *(row[name] for name in ("is_in_sample", "sample_key", "speaker_key")),
+        )
+        for row in session.rows(query)
+    ]
