@@ -13,8 +13,8 @@ from app.audio.containers import has_header
 from app.audio.decoding import AudioSource, read_windows
 from app.audio.frames import scan
 from app.audio.pcm import Encoding
-from app.audio.recording import recording_of, speech_in
-from app.audio.spectrum import FRAME_S
+from app.audio.recording import MIN_SPEECH_FRAMES, recording_of, speech_in
+from app.audio.spectrum import FRAME_S, quantile
 from app.audio.speech import SAMPLE_RATE_HZ, Speech
 from app.errors import UnnaturalAudio
 
@@ -22,6 +22,8 @@ _DIAGNOSED_S = 12
 # Log odds that refuse 3 s of speech or more, and 0.3 s or less: a word gives less to go on.
 # Natural speech is near -9, since faults were rare in training.
 _REFUSING_ODDS, _AT_SECONDS = (3.0, -1.5), (0.3, 3.0)
+_CLEARLY_NATURAL_ODDS = -4.0
+_STEADY_RATIO = 3.0
 # Between 8, 16 and 48 kHz, and between one channel and two.
 _CORRECTING_SPEEDS = (2, 3, 6, 1 / 2, 1 / 3, 1 / 6)
 _LEAST_CORRECTED_S, _LEAST_CORRECTED_SHARE = 1.0, 0.4
@@ -73,6 +75,10 @@ def refuse_if_misread(source: AudioSource) -> None:
     samples = _opening(source)
     if not samples.any():
         return
+    frames = scan(samples)
+    has_speech = frames.n_speech >= MIN_SPEECH_FRAMES
+    if has_speech and assess(speech_in(samples)).fault_odds.max() < _CLEARLY_NATURAL_ODDS:
+        return
     if source.encoding and not has_header(source.file):
         for encoding in Encoding:
             other = replace(source, encoding=encoding, start_seconds=None)
@@ -84,7 +90,10 @@ def refuse_if_misread(source: AudioSource) -> None:
     for speed in _CORRECTING_SPEEDS:
         if _is_natural_speech(soxr.resample(samples, SAMPLE_RATE_HZ * speed, SAMPLE_RATE_HZ)):
             raise UnnaturalAudio(_EXPLANATIONS[Fault.SLOW if speed > 1 else Fault.FAST])
-    if evidence_of([speech_in(samples)]).fault is Fault.GARBLED:
+    # Garbled speech is much like hiss, but it comes and goes.
+    power = frames.power("voice")
+    is_steady = not len(power) or quantile(power, 0.95) < _STEADY_RATIO * quantile(power, 0.05)
+    if not is_steady and evidence_of([speech_in(samples)]).fault is Fault.GARBLED:
         raise UnnaturalAudio(_EXPLANATIONS[Fault.GARBLED])
 
 

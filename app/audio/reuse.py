@@ -86,7 +86,8 @@ def shared_start(trace: bytes, other: bytes) -> tuple[float, float] | None:
     ends_s = 0.0, 0.0
     # An announcement may come in parts, with pauses that vary.
     for start, end, shift, *_ in sorted(_matches(trace, [other])):
-        if own_s[start] <= ends_s[0] + _MAX_LEAD_S and own_s[end] > ends_s[0]:
+        lead_s = max(own_s[start] - ends_s[0], other_s[start + shift] - ends_s[1])
+        if lead_s <= _MAX_LEAD_S and own_s[end] > ends_s[0]:
             ends_s = float(own_s[end]), float(other_s[end + shift])
     goes_on = min(own_s[-1] - ends_s[0], other_s[-1] - ends_s[1]) >= _MIN_SEQUEL_S
     return ends_s if ends_s[0] and goes_on else None

@@ -33,12 +33,12 @@ def model_folders(data_dir: Path) -> dict[str, Path]:
 
 
 def models_in_use(settings: Settings) -> list[str]:
-    """VOXPRINT_MODELS. Unless that is set, the network last added as the default comes first."""
+    """VOXPRINT_MODELS. Unless that is set, added networks come before them, the latest first."""
     if "models" in settings.model_fields_set:
         return settings.models
     folders = model_folders(settings.data_dir)
     added = [(since, name) for name in folders if (since := _field(folders[name], "default_since"))]
-    return list(dict.fromkeys([name for _, name in sorted(added)[-1:]] + settings.models))
+    return list(dict.fromkeys([name for _, name in sorted(added, reverse=True)] + settings.models))
 
 
 def find_model(name: str, data_dir: Path) -> Path:

@@ -18,6 +18,7 @@ from app.service.erasure import wipe_traces
 from app.service.rebuilding import derive_afresh, measure_sample
 from app.store import openings, samples, speakers
 from app.store.openings import Opening
+from app.store.speakers import Speaker
 
 # Less cannot hold both an announcement and a caller.
 _LEAST_SPEECH_S = 3.0
@@ -61,18 +62,26 @@ def screen(
     return screened
 
 
-def remember_refused(service: Service, group: str | None, recordings: Sequence[Screened]) -> None:
+def remember_refused(service: Service, speaker: Speaker, recordings: Sequence[Screened]) -> None:
     """If the other voice in them is an announcement, the next caller can then enrol."""
     with service.database.write() as session:
+        # A speaker who exists owns them, so that they go when the speaker is deleted.
+        owners = speakers.lock(session, [speaker.key])
+        if speaker.key and not owners:
+            return
         for each in recordings:
             if each.opening:
-                openings.append(session, group, Opening(each.opening.trace, is_in_sample=False))
+                refused = Opening(each.opening.trace, False, speaker_key=speaker.key or None)
+                openings.append(session, speaker.group, refused)
 
 
 def _cut_from_sample(service: Service, caller: Caller, opening: Opening, cut_s: float) -> None:
     assert opening.sample_key is not None and opening.speaker_key is not None
     with service.database.read() as session:
+        # The speech first: if it was cut before this read, the opening says so after it.
         kept = samples.kept_speech(session, opening.sample_key)
+        if opening not in openings.of_speaker(session, opening.speaker_key):
+            return
     if kept is None:
         log.warning("a sample holds an announcement", extra={"sample_id": str(opening.sample_key)})
         return

@@ -170,7 +170,8 @@ def _store(session: Session, speaker: Speaker, new: Sequence[NewSample]) -> list
         row = Sample(key, speaker.key, speech.band.value, round(speech.seconds, 3), time.time())
         samples.insert(session, row, sample.screened.trace, sample.speech, sample.by_fingerprint)
         if opening := sample.screened.opening:
-            openings.append(session, speaker.group, replace(opening, sample_key=key))
+            owned = replace(opening, sample_key=key, speaker_key=speaker.key)
+            openings.append(session, speaker.group, owned)
     return keys
 
 

@@ -52,7 +52,7 @@ def prepare(
         with naming_file(index, len(recordings)):
             refuse_repeats([traces[position]], known_traces + traces[:position])
     if not force and has_mixed_voices(service.model().scorer(), speeches):
-        remember_refused(service, speaker.group, spoken)
+        remember_refused(service, speaker, spoken)
         raise MixedVoices(
             "This sounds like more than one person. Send one person's speech, or pick it out with "
             "channel, start_seconds and end_seconds. The administrator can send force=true."

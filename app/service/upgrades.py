@@ -1,6 +1,7 @@
 """Which weights a model's name stands for, and what an upgrade asks of the operator."""
 
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 from app.models.registry import find_model, models_in_use, predecessor_of
 from app.scoring.scorer import Scorer
@@ -61,13 +62,14 @@ def load_models(settings: Settings, database: Database) -> dict[str, LoadedModel
             models[name] = LoadedModel(earlier, earlier_folder.name, reason)
             name += SUCCESSOR_SUFFIX
         models[name] = LoadedModel(scorer, folder.name, replaced=earlier.statistics_fingerprint)
-    added, usual = next(iter(models)), settings.models[0]
-    if added != usual and _would_lose_speakers(
-        database, models[usual].scorer, models[added].scorer
-    ):
+    usual = settings.models[0]
+    for added in list(takewhile(usual.__ne__, models)):
+        others = [model.scorer for name, model in models.items() if name != added]
+        if not any(_would_lose_speakers(database, other, models[added].scorer) for other in others):
+            break
         reason = (
             f"{added} is not the default yet, because speakers whose speech was not kept depend "
-            f"on {usual}. {_REMEDY}"
+            f"on an earlier model. {_REMEDY}"
         )
         models[added] = replace(models.pop(added), held_back=reason)
     return models

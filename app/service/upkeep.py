@@ -53,7 +53,7 @@ def forget_old_records(service: Service) -> bool:
     with service.database.write() as session:
         tickets.remove_expired(session)
         answers.remove_older(session, now - retries.KEPT_S)
-        openings.remove_unowned(session, now - _DAY_S)
+        openings.remove_refused(session, now - _DAY_S)
         speakers.forget_erased_ids(session, now - _DAY_S)
         if not retention_s:
             return False

@@ -1,12 +1,12 @@
 """Traces of how each group's latest enrolment recordings opened."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from sqlalchemy import ColumnElement, delete, select
 
 from app.store.database import Session
-from app.store.tables import new_key, openings, samples
+from app.store.tables import new_key, openings, speakers
 
 KEPT_PER_GROUP = 30
 
@@ -21,25 +21,30 @@ class Opening:
 
 
 def of_group(session: Session, group: str | None) -> list[Opening]:
-    return _where(session, _in_group(group))
+    """Without those of speakers who have since moved to another."""
+    has_stayed = openings.c.speaker_key.is_(None) | (speakers.c.group_name == group)
+    return _where(session, _in_group(group) & has_stayed)
 
 
 def of_speaker(session: Session, speaker_key: int) -> list[Opening]:
-    return _where(session, samples.c.speaker_key == speaker_key)
+    return _where(session, openings.c.speaker_key == speaker_key)
 
 
 def append(session: Session, group: str | None, opening: Opening) -> None:
     row = {"key": new_key(), "group_name": group, "created_at": time.time()}
-    row |= {name: getattr(opening, name) for name in ("trace", "is_in_sample", "sample_key")}
-    session.insert(openings, row)
-    keys = select(openings.c.key).where(_in_group(group)).order_by(openings.c.key.desc())
-    # Rows that another transaction is deleting are left to it, so that neither waits.
-    spent = keys.offset(KEPT_PER_GROUP).with_for_update(skip_locked=True)
-    session.run(delete(openings).where(openings.c.key.in_(spent)))
+    session.insert(openings, row | asdict(opening))
+    keys = select(openings.c.key).where(_in_group(group))
+    newest_spent = session.value(
+        keys.order_by(openings.c.key.desc()).offset(KEPT_PER_GROUP).limit(1)
+    )
+    if newest_spent:
+        # Rows that another transaction is deleting are left to it, so that neither waits.
+        spent = keys.where(openings.c.key <= newest_spent).with_for_update(skip_locked=True)
+        session.run(delete(openings).where(openings.c.key.in_(spent)))
 
 
-def remove_unowned(session: Session, before: float) -> None:
-    """Those of refused enrolments, which no deletion of a speaker would reach."""
+def remove_refused(session: Session, before: float) -> None:
+    """Forget the older ones that have no sample."""
     is_old = openings.c.sample_key.is_(None), openings.c.created_at < before
     session.run(delete(openings).where(*is_old))
 
@@ -49,7 +54,7 @@ def _in_group(group: str | None) -> ColumnElement[bool]:
 
 
 def _where(session: Session, condition: ColumnElement[bool]) -> list[Opening]:
-    query = select(openings, samples.c.speaker_key).outerjoin(samples).where(condition)
+    query = select(openings).outerjoin(speakers).where(condition)
     return [
         Opening(
             session.cipher.open(openings.c.trace, row),

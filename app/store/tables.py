@@ -97,11 +97,12 @@ measurements = Table(
     _sealed("statistics", "sample_key", "fingerprint", "band"),
 )
 
-# How recent enrolment recordings opened. A refused one has no sample.
+# How recent enrolment recordings opened. A refused one has no sample, and perhaps no speaker.
 openings = Table(
     "openings",
     metadata,
     _key(),
+    _owner(nullable=True, index=True),
     _owner("sample", nullable=True, index=True),
     _column("group_name", Text, nullable=True, index=True),
     _column("is_in_sample", Boolean),

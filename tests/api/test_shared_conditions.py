@@ -6,10 +6,12 @@ import subprocess
 
 import numpy as np
 import pytest
+from sqlalchemy import select
 
 from app.audio.decoding import read_samples
 from app.lab.corpus import read_corpus
 from app.service import intake
+from app.store import tables
 from tests import clips
 from tests.calling import dial
 from tests.lab.corpora import run
@@ -116,3 +118,28 @@ def test_only_a_shared_start_in_one_group_is_an_announcement(client, monkeypatch
 def test_two_calls_in_one_request_lose_their_announcement(client):
     enrolled = client.enrol("linda", announced("linda-1"), announced("linda-2"))
     assert all(heard["start_seconds"] > 4.5 for heard in enrolled["heard"])
+
+
+def test_two_new_calls_cut_an_earlier_sample_only_once(client, monkeypatch):
+    monkeypatch.setattr(intake, "has_mixed_voices", lambda *_: False)
+    short = np.append(clips.samples_of("cori-1")[:80_000], clips.samples_of("john-1")[:56_000])
+    client.enrol("john", clips.saved(short, 8000, subtype="ULAW"))
+    client.enrol("linda", announced("linda-1"), announced("linda-2"))
+    assert 2 < client.get("/speakers/john").json()["speech_seconds"] < 3.5
+
+
+def test_a_message_late_in_a_stored_sample_cuts_nothing_from_it(client, monkeypatch):
+    monkeypatch.setattr(intake, "has_mixed_voices", lambda *_: False)
+    parts = [clips.samples_of(name)[:96_000] for name in ("john-1", "cori-1", "john-2")]
+    whole = client.enrol("john", clips.saved(np.concatenate(parts), 8000, subtype="ULAW"))
+    client.enrol("linda", announced("linda-1"))
+    assert client.get("/speakers/john").json()["speech_seconds"] == whole["speech_seconds"]
+
+
+def test_a_refused_sample_leaves_no_trace_once_its_speaker_is_deleted(client):
+    client.enrol("john", "john-2")
+    refused = client.upload("/speakers/john/samples", announced("john-1"))
+    assert problem(refused) == (422, "mixed_voices")
+    client.delete("/speakers/john")
+    with client.app.state.service.database.read() as session:
+        assert session.rows(select(tables.openings)) == []

@@ -67,6 +67,21 @@ def test_a_wrong_header_is_caught_too(service):
     assert problem(service.upload("/speakers", slowed)) == (422, "unnatural_audio")
 
 
+@pytest.mark.parametrize("level", [0.0002, 0.05, 0.3])
+def test_hiss_is_no_speech_and_spoils_no_enrolment(service, level):
+    hiss = clips.saved(np.random.default_rng(0).normal(0, level, 48_000).clip(-1, 1))
+    assert problem(service.upload("/identify", hiss)) == (422, "no_speech")
+    assert service.enrol("linda", "linda-1", hiss)["heard"][1] is None
+    service.delete("/speakers/linda")
+
+
+@needs_real_speech
+def test_too_little_natural_speech_is_called_just_that(service):
+    for path in sorted(READERS.glob("*/probe-1.*")):
+        response = service.upload("/speakers", clips.saved(read_samples(path)[:32_000]))
+        assert problem(response)[1] in ("not_enough_speech", "no_speech"), path
+
+
 @needs_real_speech
 def test_other_sounds_are_not_taken_for_speech_read_wrongly(service):
     answers = [

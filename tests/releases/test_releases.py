@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from app.models.registry import read_description, write_description
 from tests import clips, operating
 from tests.releases import outputs
 from tests.releases.pin import MODELS, enrolment
@@ -85,6 +86,19 @@ def test_new_weights_wait_for_speakers_whose_speech_was_not_kept(data, start):
     assert statuses(later) == {"neural": statuses(later)["neural"] | {"notices": []}}
     assert statuses(later)["neural"]["fingerprint"] == models["neural-next"]["fingerprint"]
     assert later.verify("cori", "cori-3")["accepted"]
+
+
+@sqlite_only
+def test_an_added_network_becomes_the_default_only_if_it_loses_nobody(data):
+    shutil.copytree(outputs.SHIPPED / "neural", data / "models" / "later")
+    kind, parameters = read_description(data / "models" / "later")
+    write_description(data / "models" / "later", kind, parameters, default_since=1)
+    with operating.service(data, models=None) as service:
+        assert service.verify("cori", "cori-3")["model"] == "neural"
+        assert "not the default yet" in statuses(service)["later"]["notices"][0]
+        service.delete("/speakers/cori")
+    with operating.service(data, models=None) as service:
+        assert service.verify("linda", "linda-3")["model"] == "later"
 
 
 @sqlite_only

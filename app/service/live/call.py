@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 from app.audio.live import LiveAudio
+from app.audio.naturalness import evidence_of
 from app.audio.recording import Recording
 from app.errors import Forbidden, NoSpeech, VoxprintError
 from app.service import enrolment
@@ -135,7 +136,9 @@ class Call:
 
         def latest_speech() -> list[Recording]:
             self._require_speech(service.settings.min_enrol_seconds)
-            return [self._speech.last(self._enrol_s).recording()]
+            recording = self._speech.last(self._enrol_s).recording()
+            evidence_of([recording.speech]).require_natural()
+            return [recording]
 
         offer = enrolment.Offer(latest_speech, force, self._began_at_revision)
         enrolled = enrolment.enrol(service, caller, speaker_id, details, offer)
