@@ -22,6 +22,8 @@ _DIAGNOSED_S = 12
 # Log odds that refuse 3 s of speech or more, and 0.3 s or less: a word gives less to go on.
 # Natural speech is near -9, since faults were rare in training.
 _REFUSING_ODDS, _AT_SECONDS = (3.0, -1.5), (0.3, 3.0)
+# A breathy voice in an echoing room comes close to a whisper.
+_MORE_ODDS = 2.5 * (np.array(list(Fault)) == Fault.WHISPER)
 _CLEARLY_NATURAL_ODDS = -4.0
 _STEADY_RATIO = 3.0
 # Between 8, 16 and 48 kHz, and between one channel and two.
@@ -55,8 +57,9 @@ class FaultEvidence:
 
     @property
     def fault(self) -> Fault | None:
-        needed = np.interp(self._seconds, _AT_SECONDS, _REFUSING_ODDS) * self._seconds
-        return Fault(int(self._totals.argmax())) if self._totals.max() > needed else None
+        needed = np.interp(self._seconds, _AT_SECONDS, _REFUSING_ODDS) + _MORE_ODDS
+        excess = self._totals - needed * self._seconds
+        return Fault(int(excess.argmax())) if excess.max() > 0 else None
 
     def require_natural(self) -> None:
         if (fault := self.fault) is not None:

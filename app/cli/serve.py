@@ -96,11 +96,14 @@ def _check_address(host: str, port: int) -> None:
 def _prepare() -> tuple["Models", str]:
     """Fail here, once and clearly, rather than in every worker. Returns the models and the key."""
     from app.key_files import administrator_key
+    from app.models.registry import find_model
     from app.service.upgrades import load_models
     from app.settings import load_settings
     from app.store.database import open_database
 
     settings = load_settings()
+    for name in settings.models:  # A mistyped name should leave no new database behind.
+        find_model(name, settings.data_dir)
     with closing(open_database(settings)) as database:
         models = load_models(settings, database)
         for name, model in models.items():

@@ -46,7 +46,8 @@ def recorded(path, seconds, graph, seed):
 @pytest.mark.skipif(not shutil.which("ffmpeg"), reason="needs ffmpeg")
 @pytest.mark.parametrize("condition", CONDITIONS)
 def test_strangers_of_one_sex_in_one_condition_are_rarely_accepted(condition, tmp_path):
-    women = [each for each in read_corpus(READERS) if each.sex == "F" and each.enrolment][:20]
+    women = [each for each in read_corpus(READERS) if each.sex == "F"]
+    women = [each for each in women if each.enrolment and each.probes][:20]
     for seed, woman in enumerate(women):
         (folder := tmp_path / "women" / woman.name).mkdir(parents=True)
         graph = CONDITIONS[condition]

@@ -6,7 +6,12 @@ from scipy import stats
 
 from app.audio.assessment import N_SHIFTS
 from app.audio.speech import Band
-from app.lab.calibration.allowance import fit_allowance, held_out_distances
+from app.lab.calibration.allowance import (
+    SAFETY_FACTOR,
+    SAFETY_MARGIN,
+    fit_allowance,
+    held_out_distances,
+)
 from app.lab.calibration.shared import AS_RECORDED, Panel, Pool
 
 STEP = stats.norm.isf(0.01)
@@ -33,9 +38,9 @@ def panels(weight, hidden_steps=0.0):
 @pytest.mark.parametrize("weight", [4, 32])
 def test_the_weight_and_the_telling_degradation_are_found(weight):
     allowance, scale = fit_allowance(panels(weight))
-    assert (allowance.weight, allowance.degradation_index) == (weight, TELLING)
+    assert (allowance.weight, allowance.degradation_index) == (SAFETY_FACTOR * weight, TELLING)
     assert scale.step == pytest.approx(STEP, rel=0.03)
-    assert allowance.margin == pytest.approx(0, abs=0.05)
+    assert allowance.margin == pytest.approx(SAFETY_MARGIN, abs=0.05)
 
 
 def test_what_no_degradation_shows_goes_into_the_margin():
@@ -46,4 +51,4 @@ def test_what_no_degradation_shows_goes_into_the_margin():
 def test_a_kind_is_judged_by_a_fit_that_never_met_it():
     passed = {p.kind: np.mean(scores >= 1) for p, _, scores in held_out_distances(panels(8, 0.5))}
     assert passed["kind 0.1"] < 0.01
-    assert passed["hidden"] > 0.1
+    assert passed["hidden"] == pytest.approx(stats.norm.sf(STEP * (0.5 + SAFETY_MARGIN)), rel=0.15)

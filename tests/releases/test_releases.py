@@ -88,7 +88,6 @@ def test_new_weights_wait_for_speakers_whose_speech_was_not_kept(data, start):
     assert later.verify("cori", "cori-3")["accepted"]
 
 
-@sqlite_only
 def test_an_added_network_becomes_the_default_only_if_it_loses_nobody(data):
     shutil.copytree(outputs.SHIPPED / "neural", data / "models" / "later")
     kind, parameters = read_description(data / "models" / "later")

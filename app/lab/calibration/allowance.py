@@ -16,6 +16,8 @@ from app.lab.calibration.tail import SAME_SEX_SHARE
 from app.lab.conditions import LINES
 from app.scoring.calibration import ANCHOR_RATE, Calibration
 
+#: Conditions that were not tried need more than those that were: so much more weight, and steps.
+SAFETY_FACTOR, SAFETY_MARGIN = 1.4, 0.08
 _WEIGHTS = (2 ** np.arange(1, 8.1, 0.5)).tolist()
 
 
@@ -75,7 +77,9 @@ def fit_allowance(panels: Sequence[Panel]) -> tuple[Allowance, Scale]:
         # Smoothed, since there are few targets.
         misses = np.mean([expit(4 * (threshold - each) / scale.step).mean() for each in targets])
         margin = (threshold - scale.anchor) / scale.step
-        return misses, Allowance(round(weight, 3), round(float(margin), 3), index)
+        # A model that needs a wide margin refuses most speakers already, and gets less added.
+        margin += np.clip(0.1 * (1 - margin), 0, SAFETY_MARGIN)
+        return misses, Allowance(round(weight * SAFETY_FACTOR, 3), round(float(margin), 3), index)
 
     tried = [cost(weight, index) for weight, index in product(_WEIGHTS, range(N_SHIFTS))]
     return min(tried, key=itemgetter(0))[1], scale
