@@ -1,8 +1,10 @@
 """The figures of docs/audio.md: `python -m benchmarks.audio READERS WORDS NOISE [MUSIC]`."""
 
+import io
 import sys
 import time
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -17,10 +19,13 @@ from app.audio.live import LiveAudio
 from app.audio.recording import MIN_SPEECH_FRAMES, hear_samples
 from app.audio.reuse import is_reused, trace
 from app.audio.spectrum import FRAME_S, FRAME_SIZE
-from app.errors import AmbiguousChannels, NoSpeech
+from app.errors import AmbiguousChannels, NoSpeech, UnnaturalAudio, VoxprintError
+from app.lab.assessor.examples import at_speed, miscompanded
 from app.lab.conditions import Condition
 from app.lab.corpus import audio_files, read_corpus
-from app.lab.degrade import add_noise, cellular, fixed_line
+from app.lab.degrade import add_noise, cellular, fixed_line, whispered
+from app.service.listening import hear_probe
+from app.settings import Settings
 from tests.audio.helpers import RATE, decoded, encoded, heard, saved
 
 rng = np.random.default_rng(0)
@@ -58,6 +63,29 @@ def detection(probes, words, noises, music):
     report("noise refused", map(is_refused, noises))
     if music:
         report("music refused", map(is_refused, music))
+
+
+def naturalness(probes, words):
+    def is_unnatural(samples):
+        data = saved(np.float32(samples), subtype="FLOAT")
+        try:
+            hear_probe(Settings(), AudioSource(io.BytesIO(data)))
+        except VoxprintError as error:
+            return isinstance(error, UnnaturalAudio)
+        return False
+
+    clips = [x[: 5 * RATE] for x in probes]
+    ways = {
+        **{f"speed {speed:.2f}": partial(at_speed, speed=speed) for speed in (1 / 3, 0.5, 2, 3)},
+        "A-law as mu-law": partial(miscompanded, written="alaw", read="mulaw"),
+        "mu-law as A-law": partial(miscompanded, written="mulaw", read="alaw"),
+        "whispered": partial(whispered, rng=np.random.default_rng(0)),
+        **{f"speed {speed}": partial(at_speed, speed=speed) for speed in (0.8, 1, 1.3)},
+        "GSM": cellular,
+    }
+    for name, way in ways.items():
+        report(f"unnatural, {name}", (is_unnatural(way(x)) for x in clips))
+    report("unnatural, words", map(is_unnatural, words))
 
 
 def band(clips, noises):
@@ -181,6 +209,7 @@ def main(readers, words, noise, music=None):
         x[i : i + 5 * RATE] for x in tracks for i in range(0, len(x) - 5 * RATE + 1, 5 * RATE)
     ]
     detection(probes, spoken.values(), noises, pieces)
+    naturalness(probes, spoken.values())
     enrolments = [read_samples(s.enrolment[0]) for s in speakers if s.enrolment]
     costs(probes[0][: 5 * RATE], reuse(enrolments, probes, distinct_takes(spoken)))
     band([x[: 3 * RATE] for x in enrolments], noises)

@@ -19,11 +19,18 @@ from app.audio.speech import SAMPLE_RATE_HZ, Speech
 from app.errors import UnnaturalAudio
 
 _DIAGNOSED_S = 12
-# Log odds that refuse 3 s of speech or more, and 0.3 s or less: a word gives less to go on.
+# The log odds that refuse 0.3 s of speech or less, and 3 s or more: a word gives less to go on.
 # Natural speech is near -9, since faults were rare in training.
-_REFUSING_ODDS, _AT_SECONDS = (3.0, -1.5), (0.3, 3.0)
-# A breathy voice in an echoing room comes close to a whisper.
-_MORE_ODDS = 2.5 * (np.array(list(Fault)) == Fault.WHISPER)
+_AT_SECONDS = (0.3, 3.0)
+_REFUSING_ODDS = {
+    Fault.SLOW: (3, -1.5),
+    Fault.FAST: (3, -0.5),
+    Fault.GARBLED: (1, -1.5),
+    # A breathy voice in an echoing room comes close to a whisper.
+    Fault.WHISPER: (5.5, 1),
+}
+# Audio that was read too fast has lost its treble for good, and never sounds quite natural again.
+_CORRECTED_ODDS = 2.0
 _CLEARLY_NATURAL_ODDS = -4.0
 _STEADY_RATIO = 3.0
 # Between 8, 16 and 48 kHz, and between one channel and two.
@@ -57,7 +64,7 @@ class FaultEvidence:
 
     @property
     def fault(self) -> Fault | None:
-        needed = np.interp(self._seconds, _AT_SECONDS, _REFUSING_ODDS) + _MORE_ODDS
+        needed = np.array([np.interp(self._seconds, _AT_SECONDS, _REFUSING_ODDS[f]) for f in Fault])
         excess = self._totals - needed * self._seconds
         return Fault(int(excess.argmax())) if excess.max() > 0 else None
 
@@ -113,4 +120,4 @@ def _is_natural_speech(samples: Floats) -> bool:
     least_frames = max(_LEAST_CORRECTED_S / FRAME_S, _LEAST_CORRECTED_SHARE * len(frames.numbers))
     if frames.n_speech < least_frames:
         return False
-    return evidence_of([recording_of(frames, 0.0).speech]).fault is None
+    return bool(assess(recording_of(frames, 0.0).speech).fault_odds.max() < _CORRECTED_ODDS)

@@ -13,6 +13,7 @@ const TITLES = {
   mixed_voices: "More than one voice",
   no_speech: "No speech was heard",
   speaker_exists: "That id is taken",
+  unnatural_audio: "No voice sounds like this",
   unreachable: "The service does not answer",
 };
 
