@@ -4,16 +4,29 @@ import numpy as np
 import pytest
 import soundfile
 
+from app.audio.band import as_band
+from app.audio.recording import speech_in
+from app.audio.speech import Band
 from app.errors import SetupError, VoxprintError
 from app.lab.degrade import fixed_line
 from app.lab.training import backend
 from app.models.registry import find_model
 from app.scoring.scorer import Scorer
 from app.settings import load_settings
-from tests.clips import by_telephone
+from tests.clips import by_telephone, samples_of
 from tests.lab.corpora import run, three_speakers, write
 
 SMALL = ["--model", "gmm", "--set", "n_components=4", "--set", "nuisance_rank=0"]
+
+
+def narrow_threshold(folder):
+    """For john-2 against john-1, both in the telephone band."""
+    scorer = Scorer.load(folder)
+    enrolment, probe = (
+        scorer.measure(as_band(speech_in(samples_of(name)), Band.NARROW))
+        for name in ("john-1", "john-2")
+    )
+    return scorer.threshold(scorer.probe(probe), 0.01, voiceprint=scorer.voiceprint(enrolment))
 
 
 def test_a_trained_model_is_served_under_its_name(thirty_voices, start):
@@ -98,10 +111,20 @@ def test_a_model_fitted_to_calls_hears_everything_as_a_call(thirty_voices, tmp_p
     wideband = client.verify("john", "john-2", dry_run=True)
     by_line = client.verify("john", by_telephone("john-2"), dry_run=True)
     assert wideband["raw_score"] == pytest.approx(by_line["raw_score"], rel=0.2)
-    assert wideband["threshold"] == pytest.approx(by_line["threshold"], abs=0.1)
+    folder = find_model("calls", load_settings().data_dir)
+    assert wideband["threshold"] == pytest.approx(narrow_threshold(folder), abs=0.001)
     assert client.identify("john-2")["candidates"][0]["score"] == wideband["score"]
     assert client.upload("/compare", "john-1", "john-2").json()["score"] == wideband["score"]
     assert client.upload("/speakers/john/samples", "john-3").status_code == 201
+
+    # A line adds degradation, and the allowance for that is all that parts the two thresholds.
+    calibration = json.loads((folder / "calibration.json").read_text())
+    calibration["bands"]["narrow"]["exposure_weight"] = 0
+    (folder / "calibration.json").write_text(json.dumps(calibration))
+    client = start(models=["calls"])
+    wideband = client.verify("john", "john-2", dry_run=True)
+    by_line = client.verify("john", by_telephone("john-2"), dry_run=True)
+    assert wideband["threshold"] == pytest.approx(by_line["threshold"], abs=0.1)
 
 
 def test_both_sexes_set_the_thresholds_however_the_folders_sort(tmp_path):
