@@ -1,4 +1,4 @@
-FROM python:3.13-slim AS build
+FROM python:3.14-slim AS build
 RUN python -m venv /opt/voxprint
 WORKDIR /source
 COPY pyproject.toml constraints.txt README.md LICENSE ./
@@ -7,7 +7,7 @@ COPY app app
 RUN --mount=type=cache,target=/root/.cache/pip \
     /opt/voxprint/bin/pip install --only-binary :all: -c constraints.txt ".[postgres]"
 
-FROM python:3.13-slim
+FROM python:3.14-slim
 # A new volume takes its owner and mode from the folder that it is mounted on.
 RUN useradd --uid 10001 --create-home voxprint \
     && install -d -o voxprint -g voxprint -m 700 /data /secrets

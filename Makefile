@@ -1,7 +1,8 @@
 # `make run` serves and `make test` tests; each first installs what it needs into .venv.
 # Options go in ARGS, as in `make run ARGS="--port 9000"`.
 
-PYTHON ?= python3
+# ONNX Runtime and NumKong have no builds for a later Python yet.
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
@@ -31,7 +32,7 @@ format: dev
 # Keeps the pins that still fit; ARGS=--upgrade moves them all to the newest releases.
 constraints: | $(BIN)/pip
 	$(BIN)/python -m pip install --quiet uv
-	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 --quiet \
+	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.14 --quiet \
 		--no-annotate --custom-compile-command "make constraints" -o constraints.txt $(ARGS)
 
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
@@ -43,5 +44,5 @@ constraints: | $(BIN)/pip
 	@touch $@ .venv/installed
 
 $(BIN)/pip:
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Voxprint needs Python 3.11 or newer. Name one, as in: make run PYTHON=python3.12")'
+	@$(PYTHON) -c 'import sys; sys.version_info[:2] == (3, 14) or sys.exit("Voxprint needs Python 3.14. Name it, as in: make run PYTHON=python3.14")'
 	$(PYTHON) -m venv .venv

@@ -12,10 +12,6 @@ jobs:
   test:
     runs-on: ubuntu-latest
     timeout-minutes: 30
-    strategy:
-      fail-fast: false
-      matrix:
-        python: ["3.11", "3.13"]
     services:
       postgres:
         image: postgres:17
@@ -29,12 +25,11 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
-          python-version: ${{ matrix.python }}
+          python-version-file: .python-version
           cache: pip
           cache-dependency-path: constraints.txt
       - run: sudo apt-get update && sudo apt-get install -y --no-install-recommends ffmpeg sox strace
       - run: make lint
-        if: matrix.python == '3.11'
       - run: .ci/smoke
       - run: make test
 

@@ -23,7 +23,7 @@ _MAX_FIELD_BYTES = 16 * 1024
 class _WholeFormParser(MultiPartParser):
     """Starlette takes a body without its closing boundary, and drops the last part unsaid."""
 
-    def __init__(self, headers: Headers, chunks: AsyncGenerator[bytes, None]) -> None:
+    def __init__(self, headers: Headers, chunks: AsyncGenerator[bytes]) -> None:
         super().__init__(
             headers,
             self._to_the_end(chunks),
@@ -36,7 +36,7 @@ class _WholeFormParser(MultiPartParser):
     def on_end(self) -> None:
         self._has_ended = True
 
-    async def _to_the_end(self, chunks: AsyncGenerator[bytes, None]) -> AsyncGenerator[bytes, None]:
+    async def _to_the_end(self, chunks: AsyncGenerator[bytes]) -> AsyncGenerator[bytes]:
         async for chunk in chunks:
             yield chunk
         # Raised from the stream, so that the parser closes the files that it has opened.
@@ -54,7 +54,7 @@ class FormRequest(Request):
         super().__init__(request.scope, request.receive)
         self._max_bytes = max_bytes
 
-    async def stream(self) -> AsyncGenerator[bytes, None]:
+    async def stream(self) -> AsyncGenerator[bytes]:
         self._check_size(int(self.headers.get("content-length", 0)))
         n_bytes = 0
         async for chunk in super().stream():
@@ -99,7 +99,7 @@ class FormRequest(Request):
                 return self._json_fields(json.loads(text))
             # Strict, so that nothing else passes for an empty form.
             return parse_qsl(text.strip("&"), strict_parsing=True, errors="strict")
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             raise InvalidRequest(
                 "The body cannot be read. Send a JSON object or a URL-encoded form, in UTF-8."
             ) from None

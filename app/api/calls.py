@@ -5,7 +5,7 @@ import math
 import time
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
-from typing import Any, TypeVar
+from typing import Any
 
 import anyio
 from anyio import CapacityLimiter, to_thread
@@ -22,8 +22,6 @@ from app.service.access import Caller
 from app.service.live.call import Call
 from app.service.live.results import LiveVerification, Message
 from app.service.live.tickets import Order, redeem_ticket
-
-Value = TypeVar("Value")
 
 MAX_AUDIO_BYTES = 2_000_000
 _MAX_TEXT_LENGTH = 65_536
@@ -80,7 +78,7 @@ class Line:
         self._idle = anyio.CancelScope()
 
     @asynccontextmanager
-    async def answered(self) -> AsyncIterator["Line"]:
+    async def answered(self) -> AsyncIterator[Line]:
         """Accept the connection. However the block ends, the call is settled and the line closed.
 
         Even a refusal comes after the handshake, whose status a browser would not show.
@@ -152,7 +150,7 @@ class Line:
         await self.act(self.call.hear, bytes(self._buffer))
         await self.act(self.call.stop)
 
-    async def _run(self, job: Callable[..., Value], *arguments: object) -> Value:
+    async def _run[Value](self, job: Callable[..., Value], *arguments: object) -> Value:
         # Waiting for the service is not the caller being idle.
         left_s, self._idle.deadline = self._idle.deadline - anyio.current_time(), math.inf
         value = await to_thread.run_sync(job, *arguments, limiter=self._switchboard.threads)
@@ -204,7 +202,7 @@ class Line:
         log.info("call", extra=facts)
 
 
-def parsed(shape: TypeAdapter[Value], text: str) -> Value:
+def parsed[Value](shape: TypeAdapter[Value], text: str) -> Value:
     try:
         return shape.validate_json(text)
     except ValidationError as error:

@@ -16,7 +16,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.api.problems import Problem
-from app.service.deciding import Answer
+from app.service.results import Decision
 
 REQUESTS = Counter("voxprint_requests", "HTTP requests answered.", ["method", "route", "status"])
 DURATION = Histogram(
@@ -33,7 +33,7 @@ _CLIENT_LEFT = 499
 log = logging.getLogger(__name__)
 
 
-def count_decision(action: str, answer: Answer) -> Answer:
+def count_decision[Answer: Decision](action: str, answer: Answer) -> Answer:
     DECISIONS.labels(action, answer.model, next(iter(answer.reasons), "accepted")).inc()
     return answer
 

@@ -48,11 +48,11 @@ class Problem(BaseModel):
     )
 
     @classmethod
-    def of(cls, error: VoxprintError) -> "Problem":
+    def of(cls, error: VoxprintError) -> Problem:
         return cls.with_status(_STATUS_BY_CODE.get(error.code, 500), error.code, str(error))
 
     @classmethod
-    def with_status(cls, status: int, code: str, detail: str) -> "Problem":
+    def with_status(cls, status: int, code: str, detail: str) -> Problem:
         return cls(title=HTTPStatus(status).phrase, status=status, code=code, detail=detail)
 
     def response(self, headers: dict[str, str] | None = None) -> JSONResponse:

@@ -1,14 +1,10 @@
 """Numeric work runs in a few threads, and what cannot start soon is turned away."""
 
 from collections.abc import Callable
-from typing import TypeVar, TypeVarTuple
 
 from anyio import CapacityLimiter, to_thread
 
 from app.errors import Busy
-
-Value = TypeVar("Value")
-Arguments = TypeVarTuple("Arguments")
 
 # A worker has about one core. A second thread lets short requests pass a long one, and fills
 # the waits for the disk.
@@ -27,7 +23,9 @@ class Workload:
         if self._n_jobs >= self._max_jobs:
             raise Busy("The service has more requests than it can handle. Try again shortly.")
 
-    async def run(self, job: Callable[[*Arguments], Value], *arguments: *Arguments) -> Value:
+    async def run[*Arguments, Value](
+        self, job: Callable[[*Arguments], Value], *arguments: *Arguments
+    ) -> Value:
         self.refuse_if_full()
         self._n_jobs += 1
         try:

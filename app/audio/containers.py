@@ -28,8 +28,9 @@ _OPTIONS = {
     "codec_whitelist": "none",
     "probesize": "32",
     "max_probe_packets": "1",
-    "max_size": "8192",  # bytes in a WAV packet; the first is searched for other codecs, slowly
 }
+# Bytes in a packet; the first is searched for other codecs, slowly. Other demuxers warn of it.
+_WAV_OPTIONS = _OPTIONS | {"max_size": "8192"}
 _SIGNATURES = (
     *(b"RIFF", b"RIFX", b"RF64", b"riff", b"FORM", b".snd", b"NIST_1A", b"caff"),
     *(b"fLaC", b"OggS", b"\x1aE\xdf\xa3", b"#!AMR"),
@@ -114,13 +115,13 @@ def lasts_longer(file: BinaryIO, limit_s: float, frame_s: float) -> bool:
 def _open(file: BinaryIO) -> Iterator[InputContainer]:
     try:
         view, format, options = _View(file), None, _OPTIONS
-        if _head(file).startswith(b"RIFX"):
+        if _head(file).startswith((b"RIFF", b"RF64")):
+            options = _WAV_OPTIONS
+        elif _head(file).startswith(b"RIFX"):
             raw = rifx.find_samples(file)
             view, format = _View(file, raw.start, raw.n_bytes), raw.format
             options = _OPTIONS | raw.options | {"format_whitelist": raw.format}
-        with av.open(
-            view, "r", format, container_options=options, metadata_errors="ignore"
-        ) as container:
+        with av.open(view, "r", format, container_options=options) as container:
             streams = container.streams.audio
             if not streams or streams[0].codec_context is None:
                 raise UnreadableAudio(f"The file has no audio track to decode. {_WHAT_TO_SEND}")

@@ -32,7 +32,7 @@ class Frames:
     speech_samples: Floats  # (n_speech, FRAME_SIZE)
 
     @classmethod
-    def join(cls, parts: Sequence["Frames"]) -> "Frames":
+    def join(cls, parts: Sequence[Frames]) -> Frames:
         if len(parts) == 1:
             return parts[0]
         return cls(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)))
@@ -45,7 +45,7 @@ class Frames:
         """(n,) power in one of `RANGES_HZ`."""
         return self.powers[:, list(RANGES_HZ).index(name)]
 
-    def select(self, keep: Flags) -> "Frames":
+    def select(self, keep: Flags) -> Frames:
         return Frames(
             self.numbers[keep],
             self.is_speech[keep],
@@ -53,12 +53,12 @@ class Frames:
             self.speech_samples[keep[self.is_speech]],
         )
 
-    def without_speech(self, flags: Flags) -> "Frames":
+    def without_speech(self, flags: Flags) -> Frames:
         """The same frames, with these no longer counted as speech."""
         kept = self.speech_samples[~flags[self.is_speech]]
         return replace(self, is_speech=self.is_speech & ~flags, speech_samples=kept)
 
-    def split(self, n_speech: int) -> tuple["Frames", "Frames"]:
+    def split(self, n_speech: int) -> tuple[Frames, Frames]:
         """The frames before and from the speech frame that follows the first `n_speech`."""
         is_early = np.cumsum(self.is_speech) <= n_speech
         return self.select(is_early), self.select(~is_early)

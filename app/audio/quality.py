@@ -25,7 +25,7 @@ class Quality:
     band: Band
 
     @classmethod
-    def of_all(cls, parts: Sequence["Quality"]) -> "Quality":
+    def of_all(cls, parts: Sequence[Quality]) -> Quality:
         seconds = [part.speech_seconds for part in parts]
         snr_db, clipping = np.average([(p.snr_db, p.clipping) for p in parts], 0, seconds).tolist()
         band = shared_band(part.band for part in parts)
@@ -76,7 +76,7 @@ def snr_db(frames: Frames, surroundings: Floats | None = None) -> float:
 
 def clipping(samples: Floats) -> float:
     """The fraction of samples at full scale, or at the peak if it was turned down afterwards."""
-    top, bottom = min(samples.max(), 1), max(samples.min(), -1)
+    top, bottom = min(float(samples.max()), 1), max(float(samples.min()), -1)
     margin = 0.005 * (top - bottom)
     n_clipped = np.count_nonzero((samples > top - margin) | (samples < bottom + margin))
     return float(n_clipped / len(samples))

@@ -49,7 +49,7 @@ class Recording:
             speech_s -= end_s - start_s
         return self.end_seconds
 
-    def after(self, speech_s: float) -> "Recording":
+    def after(self, speech_s: float) -> Recording:
         """Without its first `speech_s` of speech."""
         n_frames = round(speech_s / FRAME_S)
         samples = at_standard_level(self.speech.samples[n_frames * FRAME_SIZE :])
@@ -69,7 +69,7 @@ def hear(source: AudioSource, *, max_speech_s: float, max_duration_s: float) -> 
     """The first `max_speech_s` of speech. The caller decides how little is too little."""
     max_frames = max(round(max_speech_s / FRAME_S), MIN_SPEECH_FRAMES)
     windows: list[list[Frames]] = []
-    n_speech, duration_s = 0, 0.0
+    n_speech, duration_s = np.zeros(1, int), 0.0
     for channels, duration_s in _scan_source(source, _WINDOW_S, max_duration_s):  # noqa: B007
         windows.append(channels)
         n_speech = n_speech + np.array([channel.n_speech for channel in channels])

@@ -47,7 +47,7 @@ def analyze(
         analysis_figure(analysis, typer.format_filename(file, shorten=True)).savefig(plot)
 
 
-def _described(analysis: "Analysis") -> str:
+def _described(analysis: Analysis) -> str:
     quality, hurst, space = analysis.quality, analysis.hurst, analysis.phase_space
     exponents = " ".join(f"{row.exponent:.2f}" for row in hurst.rows)
     facts = {

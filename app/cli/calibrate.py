@@ -58,7 +58,7 @@ def calibrate(
         _save(settings, refitted)
 
 
-def current_scorer(name: str, settings: "Settings") -> "Scorer":
+def current_scorer(name: str, settings: Settings) -> Scorer:
     """A model with the calibration that the service would use. This creates no database."""
     from app.models.registry import find_model
     from app.scoring.scorer import Scorer
@@ -76,12 +76,12 @@ def current_scorer(name: str, settings: "Settings") -> "Scorer":
 
 
 def _refit(
-    scorers: dict[str, "Scorer"],
+    scorers: dict[str, Scorer],
     corpus: Path,
     channel: int | None,
-    sounds: "Sounds",
+    sounds: Sounds,
     seed: int,
-    settings: "Settings",
+    settings: Settings,
 ) -> dict[str, str]:
     """Print each model's report, and return its new calibration by fingerprint."""
     from app.lab.calibration.fitting import fit_calibration
@@ -109,7 +109,7 @@ def _refit(
     return refitted
 
 
-def _save(settings: "Settings", calibrations: dict[str, str]) -> None:
+def _save(settings: Settings, calibrations: dict[str, str]) -> None:
     from app.store.calibrations import save_calibration
     from app.store.database import open_database
 
@@ -123,7 +123,7 @@ def _save(settings: "Settings", calibrations: dict[str, str]) -> None:
     )
 
 
-def _reset(settings: "Settings", scorers: dict[str, "Scorer"]) -> None:
+def _reset(settings: Settings, scorers: dict[str, Scorer]) -> None:
     from app.store.calibrations import load_calibration, save_calibration
     from app.store.database import open_existing_database
 
@@ -141,7 +141,7 @@ def _reset(settings: "Settings", scorers: dict[str, "Scorer"]) -> None:
     typer.echo(f"{outcome} in {_where(settings)}.")
 
 
-def _where(settings: "Settings") -> str:
+def _where(settings: Settings) -> str:
     from app.store.engine import database_url
 
     url = database_url(settings)

@@ -147,7 +147,7 @@ def evaluate(
 
 def _scenarios(
     seconds: list[float] | None, kinds: list[str], both_sides: bool, snr_db: float | None
-) -> list["Scenario"]:
+) -> list[Scenario]:
     from app.lab.conditions import require_kinds
     from app.lab.evaluation.scenario import Scenario
 

@@ -93,7 +93,7 @@ def _check_address(host: str, port: int) -> None:
         ) from None
 
 
-def _prepare() -> tuple["Models", str]:
+def _prepare() -> tuple[Models, str]:
     """Fail here, once and clearly, rather than in every worker. Returns the models and the key."""
     from app.key_files import administrator_key
     from app.models.registry import find_model

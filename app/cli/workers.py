@@ -44,7 +44,7 @@ def listen(host: str, port: int, *, shared: bool = False) -> socket.socket:
     return socket.create_server((host, port), family=family, reuse_port=shared)
 
 
-def run_workers(host: str, port: int, workers: int, models: "Models", **options: Any) -> None:
+def run_workers(host: str, port: int, workers: int, models: Models, **options: Any) -> None:
     import uvicorn
 
     _tune_allocator()
@@ -56,14 +56,14 @@ def run_workers(host: str, port: int, workers: int, models: "Models", **options:
         uvicorn.run(app, factory=True, host=host, port=port, workers=workers, **options)
 
 
-def _run_forked(host: str, port: int, workers: int, models: "Models", **options: Any) -> None:
+def _run_forked(host: str, port: int, workers: int, models: Models, **options: Any) -> None:
     """Load once and fork: a worker then starts at once, and shares the code and the models."""
     import uvicorn._subprocess
     from uvicorn.supervisors import Multiprocess
 
     sockets: list[socket.socket] = []
 
-    def start_listening() -> "FastAPI":
+    def start_listening() -> FastAPI:
         # With a socket each, the kernel spreads connections. On a common one, whichever worker
         # wakes first takes a client's whole pool and the others idle.
         sockets.append(listen(host, port, shared=True))
@@ -87,7 +87,7 @@ def _tune_allocator() -> None:
         mallopt(_M_MMAP_THRESHOLD, 4_000_000)
 
 
-def start_worker(models: "Models | None" = None) -> "FastAPI":
+def start_worker(models: Models | None = None) -> FastAPI:
     """Uvicorn calls this in each worker."""
     end_with_parent()
     logging.captureWarnings(True)

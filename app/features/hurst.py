@@ -45,16 +45,14 @@ class LogScaleDiagram:
     variances: Doubles
 
     @classmethod
-    def of(cls, series: Floats, n_scales: int, wavelet: str = WAVELET) -> "LogScaleDiagram":
+    def of(cls, series: Floats, n_scales: int, wavelet: str = WAVELET) -> LogScaleDiagram:
         """The diagram of (n_frames, n_series), on the scales that it is long enough for."""
         details = wavelet_details(series, n_scales, wavelet)
         energies = np.array([np.square(d).sum(axis=0) for d in details], np.float64)
         return cls.from_energies(energies, np.array([len(d) for d in details], np.float64))
 
     @classmethod
-    def from_energies(
-        cls, energies: Floats | Doubles, counts: Floats | Doubles
-    ) -> "LogScaleDiagram":
+    def from_energies(cls, energies: Floats | Doubles, counts: Floats | Doubles) -> LogScaleDiagram:
         """From sums of squared details (n_scales, n_series), and how many each scale had."""
         present = counts > 0
         half = counts[present] / 2

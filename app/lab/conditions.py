@@ -7,7 +7,7 @@ room with one noise, and any number of recordings can be made in it.
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Self
 
 import numpy as np
 
@@ -19,7 +19,6 @@ from app.lab import degrade
 from app.lab.corpus import audio_files
 from app.lab.parallel import parallel_map
 
-Item = TypeVar("Item")
 Rng = np.random.Generator
 #: The generator decides what differs between two recordings, such as where the noise starts.
 Effect = Callable[[Floats, Rng], Floats]
@@ -219,7 +218,7 @@ def _adding(noise: Floats, snr_db: float) -> Effect:
     return lambda samples, rng: degrade.add_noise(samples, snr_db, rng, [noise])
 
 
-def _pick(rng: Rng, items: Sequence[Item]) -> Item:
+def _pick[Item](rng: Rng, items: Sequence[Item]) -> Item:
     return items[int(rng.integers(len(items)))]
 
 

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
@@ -17,8 +16,6 @@ from app.audio.recording import hear_samples
 from app.audio.spectrum import FRAME_SIZE
 from app.audio.speech import SAMPLE_RATE_HZ, Speech, at_standard_level
 from app.errors import AmbiguousChannels, NoSpeech, SetupError, VoxprintError
-
-Item = TypeVar("Item")
 
 #: About the speech in one spoken word.
 WORD_S = 0.6
@@ -86,7 +83,7 @@ def excerpt(speech: Speech, start_s: float, seconds: float) -> Speech:
     return Speech(at_standard_level(samples), speech.band)
 
 
-def spread(items: Sequence[Item], count: int) -> list[Item]:
+def spread[Item](items: Sequence[Item], count: int) -> list[Item]:
     """At most `count` items, evenly spaced."""
     positions = np.linspace(0, len(items) - 1, min(count, len(items)))
     return [items[round(position)] for position in positions]

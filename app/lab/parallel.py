@@ -3,20 +3,16 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 from threadpoolctl import threadpool_limits
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
 # Beyond this the threads mostly wait for the interpreter lock.
 MAX_THREADS = 8
 
 
-def in_parallel(
+def in_parallel[Item, Result](
     job: Callable[[Item], Result], items: Sequence[Item], n_threads: int, description: str
 ) -> Iterator[Result]:
     """Each item's result, in order and as soon as it is known. An error cancels what waits."""
@@ -31,7 +27,7 @@ def in_parallel(
         pool.shutdown(cancel_futures=True)
 
 
-def parallel_map(
+def parallel_map[Item, Result](
     function: Callable[[Item], Result], items: Sequence[Item], description: str
 ) -> list[Result]:
     """`[function(item) for item in items]` for numeric work, on every core.

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -39,10 +39,7 @@ class Parameters(BaseModel):
     nuisance_rank: int = Field(default=100, ge=0)
 
 
-P = TypeVar("P", bound=Parameters)
-
-
-class ClassicalModel(ABC, Generic[P]):
+class ClassicalModel[P: Parameters](ABC):
     """Speech -> frames of features -> statistics, against the background of the speech's band."""
 
     KIND: ClassVar[str]

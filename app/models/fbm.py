@@ -63,7 +63,7 @@ class Sums(NamedTuple):
     histograms: Floats  # (n_rows * n_bins,), or empty when the probe's frames are not scored
 
     @classmethod
-    def unpack(cls, statistics: Floats, parameters: FbmParameters) -> "Sums":
+    def unpack(cls, statistics: Floats, parameters: FbmParameters) -> Sums:
         n_levels = parameters.last_scale + 1
         n_rows = parameters.loudness + parameters.n_cepstra + parameters.n_spectral_rows
         end = n_levels * (1 + 2 * n_rows)
@@ -171,7 +171,7 @@ def _histograms(statistics: Floats, background: Background, parameters: FbmParam
     both = Sums.unpack(statistics + parameters.prior_frames * background["prior"], parameters)
     usual_hurst = background["hurst"]
     levels = slice(0, 1) if parameters.moments == "rows" else slice(1, None)
-    count = max(own.counts[levels].sum(), 1)
+    count = max(float(own.counts[levels].sum()), 1)
     mean = own.totals[levels].sum(axis=0) / count
     variance = (both.squares[levels].sum(axis=0) - count * mean**2) / both.counts[levels].sum()
     hurst = both.hurst(parameters) if parameters.hurst else usual_hurst

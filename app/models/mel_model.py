@@ -1,6 +1,6 @@
 """What the second paper's two models share: mel cepstra in, and a dot product out."""
 
-from typing import Self, TypeVar
+from typing import Self
 
 from pydantic import Field, model_validator
 
@@ -30,10 +30,7 @@ class MelParameters(Parameters):
         return self
 
 
-M = TypeVar("M", bound=MelParameters)
-
-
-class MelModel(ClassicalModel[M]):
+class MelModel[M: MelParameters](ClassicalModel[M]):
     """Without compensation, the score is the paper's: the probe's frames against the model.
 
     With it, the probe is modelled too, and the score is the cosine between the two models.

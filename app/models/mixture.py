@@ -32,7 +32,7 @@ class Mixture(NamedTuple):
         return shares / shares.sum(axis=0)
 
     @classmethod
-    def fit(cls, frames: Floats, n_components: int, rng: np.random.Generator) -> "Mixture":
+    def fit(cls, frames: Floats, n_components: int, rng: np.random.Generator) -> Mixture:
         if len(frames) < LEAST_FRAMES_PER_COMPONENT * n_components:
             raise SetupError(
                 f"{len(frames)} frames of speech are too few for {n_components} components, which "
@@ -48,7 +48,7 @@ class Mixture(NamedTuple):
         return mixture
 
     @classmethod
-    def of(cls, frames: Floats, shares: Floats) -> "Mixture":
+    def of(cls, frames: Floats, shares: Floats) -> Mixture:
         """The likeliest mixture, given how the frames are shared out."""
         counts = shares.sum(axis=1, keepdims=True)
         means = shares @ frames / counts

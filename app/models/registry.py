@@ -92,5 +92,5 @@ def _field(folder: Path, name: str) -> Any:
     """None too if the description is damaged, which is reported where the model is loaded."""
     try:
         return json.loads((folder / DESCRIPTION).read_bytes())[name]
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         return None

@@ -148,7 +148,7 @@ class Calibration(Fitted):
         return slope * median + offset + shared, step
 
     @classmethod
-    def neutral(cls) -> "Calibration":
+    def neutral(cls) -> Calibration:
         """Leaves scores as they are, and takes impostors' to be standard normal."""
 
         def table(value: float) -> Table:

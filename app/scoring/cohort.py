@@ -53,7 +53,7 @@ class Cohort:
             self._least_spread[band] = float(np.median(spreads))
 
     @classmethod
-    def load(cls, model: Model, folder: Path) -> "Cohort":
+    def load(cls, model: Model, folder: Path) -> Cohort:
         with np.load(folder / COHORT_FILE) as saved:
             statistics = {band: saved[band] * saved["step"] for band in Band if band in saved}
             return cls(model, statistics, int(saved["n_own"]))

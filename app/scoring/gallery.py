@@ -75,7 +75,7 @@ class Gallery:
                 keys, llrs = np.append(keys, rows["key"][better]), np.append(llrs, llr[better])
                 if len(keys) > length:
                     best = np.argpartition(-llrs, length)[:length]
-                    keys, llrs, floor = keys[best], llrs[best], llrs[best].min()
+                    keys, llrs, floor = keys[best], llrs[best], float(llrs[best].min())
         return keys[np.argsort(-llrs)]
 
     def _remove(self, keys: Integers) -> None:

@@ -21,7 +21,7 @@ class Measurement:
     #: NaN for a sample that was never assessed, and whose speech was not kept.
     degradation: Floats = field(default_factory=lambda: np.full(N_SHIFTS, np.nan, np.float32))
 
-    def __add__(self, other: "Measurement") -> "Measurement":
+    def __add__(self, other: Measurement) -> Measurement:
         if other.band != self.band:
             raise ValueError(f"cannot add a {other.band} measurement to a {self.band} one")
         seconds = self.seconds + other.seconds
@@ -34,6 +34,6 @@ class Measurement:
         return np.append(self.statistics, np.float32(self.seconds)).astype(_STORED_TYPE).tobytes()
 
     @classmethod
-    def from_bytes(cls, data: bytes, band: Band) -> "Measurement":
+    def from_bytes(cls, data: bytes, band: Band) -> Measurement:
         values = np.frombuffer(data, _STORED_TYPE).astype(np.float32)
         return cls(values[:-1], float(values[-1]), band)

@@ -66,7 +66,7 @@ class Scorer:
         return digest_of(self.statistics_fingerprint, assessor_fingerprint(), REVISION)
 
     @classmethod
-    def load(cls, folder: Path) -> "Scorer":
+    def load(cls, folder: Path) -> Scorer:
         try:
             model = load_model(folder)
             calibration = Calibration.model_validate_json((folder / CALIBRATION_FILE).read_bytes())
@@ -86,10 +86,10 @@ class Scorer:
                 "`voxprint train` or `voxprint models add`, or leave it out of VOXPRINT_MODELS."
             ) from None
 
-    def with_calibration(self, calibration: Calibration) -> "Scorer":
+    def with_calibration(self, calibration: Calibration) -> Scorer:
         return replace(self, calibration=calibration)
 
-    def with_stored_calibration(self, json_text: str | None) -> "Scorer":
+    def with_stored_calibration(self, json_text: str | None) -> Scorer:
         """A user's calibration as the database holds it. With None, this scorer's own stands."""
         if json_text is None:
             return self

@@ -29,7 +29,7 @@ class Caller:
     request_id: str | None = None
 
     @classmethod
-    def holding(cls, key: ApiKey) -> "Caller":
+    def holding(cls, key: ApiKey) -> Caller:
         return cls(key.key_id, key.permissions, key.group)
 
     @property

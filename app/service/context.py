@@ -53,7 +53,7 @@ class Service:
     needs_scrub: threading.Event = field(default_factory=threading.Event)
 
     @classmethod
-    def open(cls, settings: Settings, loaded: Mapping[str, LoadedModel] | None = None) -> "Service":
+    def open(cls, settings: Settings, loaded: Mapping[str, LoadedModel] | None = None) -> Service:
         database = open_database(settings)
         loaded = loaded or load_models(settings, database)
         models = {name: ServedModel(name, each, database) for name, each in loaded.items()}

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from app.audio.recording import Recording
 from app.service import guards
@@ -12,8 +12,6 @@ from app.service.results import Decision, Verification
 from app.store import answers, speakers
 from app.store.database import Session
 from app.store.speakers import Speaker
-
-Answer = TypeVar("Answer", bound=Decision)
 
 
 @dataclass(frozen=True)
@@ -28,7 +26,7 @@ class Terms:
 
 
 @dataclass(frozen=True)
-class Outcome(Generic[Answer]):
+class Outcome[Answer: Decision]:
     """An answer before the guards have seen it."""
 
     action: str
@@ -39,7 +37,7 @@ class Outcome(Generic[Answer]):
     claimed: Sequence[Speaker] = ()
     matched: Speaker | None = None
 
-    def refused_as_reused(self) -> "Outcome[Answer]":
+    def refused_as_reused(self) -> Outcome[Answer]:
         is_verification = isinstance(self.answer, Verification)
         refusal: dict[str, Any] = {"accepted": False} if is_verification else {"speaker_id": None}
         answer = self.answer.model_copy(update=refusal | because(guards.REUSED_AUDIO))
@@ -72,7 +70,7 @@ def admit(service: Service, caller: Caller, terms: Terms, claimed: Sequence[Spea
         guards.refuse_if_locked(claimed)
 
 
-def record_unguarded(
+def record_unguarded[Answer: Decision](
     service: Service, caller: Caller, terms: Terms, outcome: Outcome[Answer]
 ) -> Answer:
     with service.database.write() as session:
@@ -80,7 +78,7 @@ def record_unguarded(
     return outcome.answer
 
 
-def conclude(
+def conclude[Answer: Decision](
     service: Service,
     caller: Caller,
     terms: Terms,

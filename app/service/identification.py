@@ -67,7 +67,7 @@ class Finding:
     passing: list[tuple[Speaker, Match]]
 
     @classmethod
-    def of(cls, ranking: Ranking, policy: Policy, n_looks: int = 1) -> "Finding":
+    def of(cls, ranking: Ranking, policy: Policy, n_looks: int = 1) -> Finding:
         """`n_looks` searches share the false-accept rate."""
         chances = max(ranking.n_searched, 1) * n_looks
         voiceprint = ranking.best_first[0][1].voiceprint if ranking.best_first else None

@@ -57,7 +57,7 @@ def explaining_shortage(source: AudioSource) -> Iterator[None]:
     """Where speech is lacking because the audio was read wrongly, say that instead."""
     try:
         yield
-    except (NoSpeech, NotEnoughSpeech):
+    except NoSpeech, NotEnoughSpeech:
         refuse_if_misread(source)
         raise
 

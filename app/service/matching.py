@@ -37,7 +37,7 @@ class Prober:
         self.probe = cache(lambda band: scorer.probe(measure(band)))
 
     @classmethod
-    def of(cls, scorer: Scorer, speech: Speech) -> "Prober":
+    def of(cls, scorer: Scorer, speech: Speech) -> Prober:
         return cls(scorer, speech.band, lambda band: scorer.measure(as_band(speech, band)))
 
     def match(self, enrolled: Mapping[int, Voiceprints]) -> dict[int, Match]:
@@ -71,12 +71,12 @@ class Policy:
     threshold: float | None
     false_accept_rate: float
     #: The operator's policy, for a caller who may tighten it but not loosen it.
-    floor: "Policy | None" = None
+    floor: Policy | None = None
 
     @classmethod
     def of(
         cls, settings: Settings, caller: Caller, threshold: float | None, rate: float | None
-    ) -> "Policy":
+    ) -> Policy:
         configured = cls(settings.threshold, settings.false_accept_rate)
         if threshold is not None and rate is not None:
             raise InvalidRequest("Give `threshold` or `false_accept_rate`, not both.")

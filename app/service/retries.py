@@ -5,7 +5,8 @@ import hashlib
 from app.audio.decoding import AudioSource
 from app.service.access import Caller
 from app.service.context import Service
-from app.service.deciding import Answer, Terms
+from app.service.deciding import Terms
+from app.service.results import Decision
 from app.store import answers
 
 KEPT_S = 24 * 3600
@@ -23,7 +24,9 @@ def retry_name(caller: Caller, terms: Terms, source: AudioSource, *request: obje
     return f"retry:{digest.hexdigest()}"
 
 
-def first_answer(service: Service, kind: type[Answer], retry_name: str | None) -> Answer | None:
+def first_answer[Answer: Decision](
+    service: Service, kind: type[Answer], retry_name: str | None
+) -> Answer | None:
     if retry_name is None:
         return None
     with service.database.read() as session:

@@ -43,7 +43,7 @@ def database_url(settings: Settings) -> URL:
         return sqlite_url(settings.data_dir / "voxprint.db")
     try:
         url = make_url(settings.database_url.get_secret_value())
-    except (exc.ArgumentError, ValueError):
+    except exc.ArgumentError, ValueError:
         url = URL.create("unknown")
     if url.get_backend_name() in ("postgresql", "postgres"):
         return url.set(drivername="postgresql+psycopg", query={**_POSTGRESQL_DEFAULTS, **url.query})

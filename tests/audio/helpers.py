@@ -46,7 +46,7 @@ def encoded(samples, format, codec, bit_rate=32_000, rate=RATE, **options):
     file = io.BytesIO()
     with av.open(file, "w", format, container_options=options) as container:
         stream = container.add_stream(codec, rate, layout=layout)
-        stream.bit_rate = bit_rate
+        stream.cctx.bit_rate = bit_rate
         container.mux([*stream.encode(frame), *stream.encode(None)])
     return file.getvalue()
 

@@ -40,7 +40,7 @@ class Refusal(VoxprintError):
 class Connection:
     """May be shared between threads."""
 
-    def __init__(self, http: "httpx2.Client") -> None:
+    def __init__(self, http: httpx2.Client) -> None:
         self._http = http
         self._address = f"{http.base_url.scheme}://{http.base_url.netloc.decode()}"
 
@@ -70,7 +70,7 @@ class Connection:
             time.sleep(wait_s)
             waited_s += wait_s
 
-    def _send(self, method: str, path: str, request: Fields) -> "httpx2.Response":
+    def _send(self, method: str, path: str, request: Fields) -> httpx2.Response:
         import httpx2
 
         try:
@@ -86,7 +86,7 @@ class Connection:
                 f"({type(error).__name__}). The request may have been carried out."
             ) from None
 
-    def _answer(self, response: "httpx2.Response") -> Any:
+    def _answer(self, response: httpx2.Response) -> Any:
         media_type = response.headers.get("content-type", "").partition(";")[0]
         if response.status_code == 204:
             return None
@@ -134,7 +134,7 @@ def is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
-def _http_client(url: str | None) -> "httpx2.Client":
+def _http_client(url: str | None) -> httpx2.Client:
     import httpx2
 
     from app.key_files import administrator_key
@@ -165,7 +165,7 @@ def _http_client(url: str | None) -> "httpx2.Client":
     )
 
 
-def _retry_after_s(response: "httpx2.Response") -> int | None:
+def _retry_after_s(response: httpx2.Response) -> int | None:
     seconds = response.headers.get("retry-after", "")
     return max(int(seconds), 1) if response.status_code == 503 and seconds.isdecimal() else None
 

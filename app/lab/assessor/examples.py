@@ -37,7 +37,7 @@ class Voice:
     vectors: dict[Band, list[Floats]]
 
     @classmethod
-    def of(cls, take: Take, models: Sequence[Model]) -> "Voice":
+    def of(cls, take: Take, models: Sequence[Model]) -> Voice:
         return cls(take, {band: _vectors(models, as_band(take.speech, band)) for band in Band})
 
 
@@ -71,7 +71,7 @@ def record_group(
     voices: Sequence[Voice], models: Sequence[Model], sounds: Sounds, rng: np.random.Generator
 ) -> list[Group]:
     """One group for each band that the recordings are heard in."""
-    chosen = [voices[index] for index in rng.choice(len(voices), GROUP_SIZE, replace=False)]
+    chosen = [voices[int(index)] for index in rng.choice(len(voices), GROUP_SIZE, replace=False)]
     chances = [*_FAULT_CHANCES.values(), 1 - sum(_FAULT_CHANCES.values())]
     fault = int(rng.choice(len(chances), p=chances))
     condition, speed = _draw_condition(rng, sounds), _draw_speed(fault, rng)

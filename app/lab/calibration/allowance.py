@@ -8,7 +8,7 @@ from operator import itemgetter
 import numpy as np
 from scipy.special import expit
 
-from app.arrays import Doubles
+from app.arrays import Floats
 from app.audio.assessment import N_SHIFTS
 from app.audio.speech import Band
 from app.lab.calibration.shared import AS_RECORDED, Panel
@@ -41,7 +41,7 @@ class Scale:
     anchor: float
 
     @classmethod
-    def of(cls, panels: Sequence[Panel]) -> "Scale":
+    def of(cls, panels: Sequence[Panel]) -> Scale:
         return cls(_score_at(panels, 0.5), _score_at(panels, ANCHOR_RATE))
 
     @property
@@ -85,7 +85,7 @@ def fit_allowance(panels: Sequence[Panel]) -> tuple[Allowance, Scale]:
     return min(tried, key=itemgetter(0))[1], scale
 
 
-def held_out_distances(panels: Sequence[Panel]) -> Iterator[tuple[Panel, Doubles, Doubles]]:
+def held_out_distances(panels: Sequence[Panel]) -> Iterator[tuple[Panel, Floats, Floats]]:
     """Each panel of one band with its targets and impostors, in the units of a `Tail`.
 
     The fit behind each knows neither the panel's speakers nor its kind of condition.
@@ -99,7 +99,7 @@ def held_out_distances(panels: Sequence[Panel]) -> Iterator[tuple[Panel, Doubles
             yield panel, *distances(panel, allowance, scale)
 
 
-def distances(panel: Panel, allowance: Allowance, scale: Scale) -> tuple[Doubles, Doubles]:
+def distances(panel: Panel, allowance: Allowance, scale: Scale) -> tuple[Floats, Floats]:
     """Targets and impostors in the units of a `Tail`, so that the threshold for 1% is at 1."""
     targets, impostors = (
         (scores - scale.median) / scale.step - allowance.margin

@@ -44,13 +44,13 @@ class Trials:
     rows: np.ndarray
     sexes: np.ndarray
 
-    def where(self, **values: int) -> "Trials":
+    def where(self, **values: int) -> Trials:
         return self.select(np.all([self.rows[name] == v for name, v in values.items()], axis=0))
 
-    def select(self, chosen: Flags) -> "Trials":
+    def select(self, chosen: Flags) -> Trials:
         return Trials(self.rows[chosen], self.sexes)
 
-    def discounted(self, weight: float) -> "Trials":
+    def discounted(self, weight: float) -> Trials:
         rows = self.rows.copy()
         rows["z"] -= weight * rows["exposure"]
         return Trials(rows, self.sexes)

@@ -45,7 +45,7 @@ class Scenario:
         return f"{', '.join(names)} on {sides}{level}" if names else "audio as recorded"
 
     @property
-    def places(self) -> list["Place"]:
+    def places(self) -> list[Place]:
         """Where enrolments are recorded. Plain lines are all alike, so one of those will do."""
         if not self.both_sides:
             return [Place()]

@@ -143,9 +143,10 @@ class _Figures:
             return {}
         draws = resampled_copies(self.n_speakers, seed)
         resamples = [figures for copies in draws if (figures := self.of(copies))]
+        values = {name: [each[name] for each in resamples] for name in resamples[0]}
         return {
-            name: tuple(np.percentile([each[name] for each in resamples], [2.5, 97.5]))
-            for name in resamples[0]
+            name: (float(np.percentile(own, 2.5)), float(np.percentile(own, 97.5)))
+            for name, own in values.items()
         }
 
 

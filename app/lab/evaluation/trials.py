@@ -124,7 +124,7 @@ class Experiment:
         return prints
 
     def _test(
-        self, file: ProbeFile, gallery: "_Gallery"
+        self, file: ProbeFile, gallery: _Gallery
     ) -> dict[tuple[str, Scenario], list[tuple[Clip, np.ndarray]]]:
         recordings, claims = list(self._read([file.path, *file.sequel])), gallery.claims(file)
         if not (recordings and len(claims)):

@@ -66,7 +66,7 @@ class Voices:
         power = torch.from_numpy(spectra).view(len(voices), -1, N_BINS)[:, :n_frames]
         if is_narrow:  # A warp would move the line's sharp edges too.
             return power
-        warps = self._warps[rng.integers(len(PITCH_SCALES), size=len(voices))]
+        warps = self._warps[rng.integers(len(PITCH_SCALES), size=len(voices)).tolist()]
         return ((power + 1e-9).log_() @ warps).exp_()
 
     def _say(self, voice: int, n_samples: int, rng: np.random.Generator) -> Floats:

@@ -89,5 +89,5 @@ def _try_out(model: onnx.ModelProto, front_end: FrontEnd) -> None:
         raise SetupError(f"The network does not run: {str(error)!r}. {_EXPECTED}") from None
     if short.shape != long.shape or long.ndim != 1 or long.dtype != np.float32:
         raise SetupError(f"The network gives {long.dtype} of shape {long.shape}. {_EXPECTED}")
-    if not (np.isfinite([short, long]).all() and long.any()):
+    if not (np.isfinite(np.append(short, long)).all() and long.any()):
         raise SetupError(f"The network gives zeros or values that are not finite. {_EXPECTED}")

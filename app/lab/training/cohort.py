@@ -48,7 +48,7 @@ def choose_members(model: Model, speakers: Sequence[Speaker], seed: int) -> list
     weights = np.minimum(sizes + 1.0, np.quantile(sizes, 0.75) + 1)
     rng = np.random.default_rng(seed)
     chosen = rng.choice(len(speakers), size, replace=False, p=weights / weights.sum())
-    return [speakers[index] for index in sorted(chosen)]
+    return [speakers[index] for index in sorted(chosen.tolist())]
 
 
 def measure_members(

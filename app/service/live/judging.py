@@ -6,9 +6,10 @@ from typing import Any
 
 from app.service.access import Caller
 from app.service.context import ServedModel, Service
-from app.service.deciding import Answer, Outcome
+from app.service.deciding import Outcome
 from app.service.live.checkpoints import WINDOW_S
 from app.service.matching import Policy
+from app.service.results import Decision
 from app.store.database import Session
 
 AWAITING_CHECKPOINT = "awaiting_checkpoint"
@@ -44,7 +45,9 @@ class CallContext:
             self.record(session, outcome)
 
 
-def held_back(outcome: Outcome[Answer], reason: str, **refusal: object) -> Outcome[Answer]:
+def held_back[Answer: Decision](
+    outcome: Outcome[Answer], reason: str, **refusal: object
+) -> Outcome[Answer]:
     """The same scores, with nobody accepted."""
     update = refusal | {"reasons": [reason], "detail": _EXPLANATIONS[reason]}
     return replace(outcome, answer=outcome.answer.model_copy(update=update), matched=None)

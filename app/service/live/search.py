@@ -1,7 +1,6 @@
 """Identification throughout a live call, which is how a watchlist is checked."""
 
 from dataclasses import replace
-from typing import TypeVar
 
 from app.service.deciding import Outcome
 from app.service.identification import Among, Finding, searcher_for
@@ -12,8 +11,6 @@ from app.service.results import Identification
 from app.store import speakers
 from app.store.database import Session
 from app.store.speakers import Speaker
-
-Named = TypeVar("Named", bound=Identification)
 
 
 class Search:
@@ -66,7 +63,7 @@ class Search:
         return finding.outcome(context.caller, context.model.name, [], window.heard())
 
 
-def named_alone(answer: Named) -> Named:
+def named_alone[Named: Identification](answer: Named) -> Named:
     """For an answer that is kept: the other candidates could be erased in the meantime."""
     named = [each for each in answer.candidates if each.speaker_id == answer.speaker_id]
     return answer.model_copy(update={"candidates": named})
