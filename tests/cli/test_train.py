@@ -26,7 +26,10 @@ def narrow_threshold(folder):
         scorer.measure(as_band(speech_in(samples_of(name)), Band.NARROW))
         for name in ("john-1", "john-2")
     )
-    return scorer.threshold(scorer.probe(probe), 0.01, voiceprint=scorer.voiceprint(enrolment))
+    index = scorer.calibration.bands[Band.NARROW].degradation_index
+    exposure = probe.degradation[index] * enrolment.degradation[index]
+    lengths = probe.seconds, enrolment.seconds
+    return scorer.calibration.thresholds(Band.NARROW, *lengths, 0.01, exposure).item()
 
 
 def test_a_trained_model_is_served_under_its_name(thirty_voices, start):
