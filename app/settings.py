@@ -1,13 +1,20 @@
 """Every setting, read from `VOXPRINT_…` environment variables or a `.env` file."""
 
+import os
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Self
 
+from dotenv import dotenv_values
 from platformdirs import user_data_path
 from pydantic import Field, SecretStr, ValidationError, field_validator, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from app.errors import SetupError
+
+_PREFIX, _ENV_FILE = "VOXPRINT_", Path(".env")
+# Read by `keys rotate` and by the tests.
+_OTHER_VARIABLES = ("VOXPRINT_NEW_ENCRYPTION_KEY", "VOXPRINT_TEST_")
 
 Secret = Annotated[SecretStr, Field(min_length=16)]
 FalseAcceptRate = Annotated[float, Field(ge=1e-9, le=0.5)]
@@ -16,8 +23,9 @@ Threshold = Annotated[float, Field(ge=-1e6, le=1e6)]
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
-        env_prefix="VOXPRINT_",
-        env_file=".env",
+        env_prefix=_PREFIX,
+        env_file=_ENV_FILE,
+        env_file_encoding="utf-8-sig",
         env_ignore_empty=True,
         extra="ignore",
         allow_inf_nan=False,
@@ -137,6 +145,8 @@ def load_settings() -> Settings:
     """Read the settings. A bad one is named without its value, which may be a secret."""
     try:
         return Settings()
+    except UnicodeError:
+        raise SetupError(f"{_ENV_FILE.resolve()} is not in UTF-8. Save it as UTF-8.") from None
     except ValidationError as error:
         problems = [
             f"VOXPRINT_{str(problem['loc'][0]).upper()}: {problem['msg']}"
@@ -145,3 +155,15 @@ def load_settings() -> Settings:
             for problem in error.errors()
         ]
         raise SetupError("; ".join(problems)) from None
+
+
+def mistyped_settings() -> list[str]:
+    """A warning for each `VOXPRINT_…` variable that is no setting. Call `load_settings` first."""
+    known = [_PREFIX + name.upper() for name in Settings.model_fields]
+    given = [*os.environ, *dotenv_values(_ENV_FILE, encoding="utf-8-sig")]
+    return [
+        f"{name!r} is no setting, and is ignored. "
+        f"The nearest is {get_close_matches(name, known, n=1, cutoff=0)[0]}."
+        for name in sorted({name.upper() for name in given} - set(known))
+        if name.startswith(_PREFIX) and not name.startswith(_OTHER_VARIABLES)
+    ]

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from app.errors import SetupError
-from app.settings import Settings, load_settings
+from app.settings import Settings, load_settings, mistyped_settings
 from tests.real_speech import ROOT
 
 
@@ -45,3 +45,22 @@ def test_an_infinite_limit_stops_the_start(monkeypatch):
     monkeypatch.setenv("VOXPRINT_MAX_UPLOAD_MB", "inf")
     with pytest.raises(SetupError, match="VOXPRINT_MAX_UPLOAD_MB"):
         load_settings()
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_an_env_file_in_another_encoding_is_named(tmp_path, monkeypatch, encoding):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / ".env").write_text("# café\nVOXPRINT_MAX_CALLS=3\n", encoding)
+    with pytest.raises(SetupError, match=r"\.env is not in UTF-8"):
+        load_settings()
+
+
+def test_a_mistyped_setting_is_named_with_the_nearest(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / ".env").write_text("VOXPRINT_MAX_CALLS=3\nvoxprint_keepaudio=0\n", "utf-8-sig")
+    monkeypatch.setenv("VOXPRINT_MODEL", "gmm")
+    assert load_settings().max_calls == 3
+    assert [re.findall(r"VOXPRINT_\w+", each) for each in mistyped_settings()] == [
+        ["VOXPRINT_KEEPAUDIO", "VOXPRINT_KEEP_AUDIO"],
+        ["VOXPRINT_MODEL", "VOXPRINT_MODELS"],
+    ]

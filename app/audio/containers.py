@@ -5,13 +5,14 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 import av
 import numpy as np
 from av.container import InputContainer
 
-from app.audio import rifx
+from app.audio import wav
+from app.audio.joined import part_ranges
 from app.audio.pcm import MAX_SAMPLE_RATE_HZ, MIN_SAMPLE_RATE_HZ
 from app.errors import TooLarge, UnreadableAudio
 
@@ -31,8 +32,9 @@ _OPTIONS = {
 }
 # Bytes in a packet; the first is searched for other codecs, slowly. Other demuxers warn of it.
 _WAV_OPTIONS = _OPTIONS | {"max_size": "8192"}
+_WAV_SIGNATURES = (b"RIFF", b"RIFX", b"RF64")
 _SIGNATURES = (
-    *(b"RIFF", b"RIFX", b"RF64", b"riff", b"FORM", b".snd", b"NIST_1A", b"caff"),
+    *(*_WAV_SIGNATURES, b"riff", b"FORM", b".snd", b"NIST_1A", b"caff"),
     *(b"fLaC", b"OggS", b"\x1aE\xdf\xa3", b"#!AMR"),
 )
 _WHAT_TO_SEND = (
@@ -57,7 +59,7 @@ class _View:
         self._position += len(data)
         return data
 
-    def seek(self, offset: int, whence: int) -> int:
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
         position = offset + (0, self._position, self._size)[whence]
         if not 0 <= position <= sys.maxsize:
             return -1
@@ -73,14 +75,23 @@ def has_header(file: BinaryIO) -> bool:
     return _head(file).startswith(_SIGNATURES)
 
 
-def read_frames(file: BinaryIO) -> Iterator[tuple[int, np.ndarray]]:
+def count_tracks(file: BinaryIO) -> int:
+    """Those of audio that can be decoded."""
+    if _head(file).startswith(_WAV_SIGNATURES):
+        return 1
+    with _explaining(file), _open(file) as container:
+        return len(_tracks(container))
+
+
+def read_frames(file: BinaryIO, track: int = 0) -> Iterator[tuple[int, np.ndarray]]:
     """Yield (sample rate, (n_channels, n) samples of the codec's own type), up to any cut."""
     n_values, max_values = 0, _FREE_VALUES + _MAX_VALUES_PER_BYTE * file.seek(0, io.SEEK_END)
-    with _open(file) as container:
-        for frame in _decode(container):
+    for stream in _streams(file, track):
+        for frame in _decode(stream):
             n_channels = frame.layout.nb_channels
-            _check_layout(frame.sample_rate, n_channels)
-            values = frame.to_ndarray()
+            check_layout(frame.sample_rate, n_channels)
+            with _explaining(file):
+                values = frame.to_ndarray()
             n_values += values.size
             if n_values > max_values:
                 raise TooLarge(
@@ -91,64 +102,82 @@ def read_frames(file: BinaryIO) -> Iterator[tuple[int, np.ndarray]]:
                 frame.sample_rate,
                 values if frame.format.is_planar else values.reshape(-1, n_channels).T,
             )
-        if not n_values and container.format.name != "wav":
-            raise _unreadable(file)
+    if not (n_values or track or _head(file).startswith((b"RIFF", b"RF64"))):
+        raise _unreadable(file)
 
 
-def lasts_longer(file: BinaryIO, limit_s: float, frame_s: float) -> bool:
+def lasts_longer(file: BinaryIO, track: int, limit_s: float, frame_s: float) -> bool:
     """Add up the packets without decoding them: durations in headers are often wrong or absent.
 
     AAC's packets may give none either, but each holds one frame, and all frames last `frame_s`.
     """
-    with _open(file) as container:
-        stream = container.streams.audio[0]
+    for stream in _streams(file, track):
         tick_s = float(stream.time_base or 1)
         unstated_s = frame_s if stream.codec_context.name == "aac" else 0
-        for packet in _packets(container):
+        for packet in _packets(stream):
             limit_s -= packet.duration * tick_s if packet.duration else unstated_s
             if limit_s < 0:
                 return True
     return False
 
 
+def _streams(file: BinaryIO, track: int) -> Iterator[av.AudioStream]:
+    """The track in each part of the file. The last of several may be cut off in its header."""
+    parts = part_ranges(file)
+    for part in parts:
+        view = cast(BinaryIO, _View(file, part.start, len(part)))
+        try:
+            with _explaining(view), _open(view) as container:
+                yield from _tracks(container)[track : track + 1]
+        except UnreadableAudio:
+            if part is parts[0] or part is not parts[-1]:
+                raise
+
+
+def _open(file: BinaryIO) -> InputContainer:
+    view, format, options = _View(file), None, _OPTIONS
+    if _head(file).startswith(b"RIFX"):
+        raw = wav.find_big_endian_samples(file)
+        view, format = _View(file, raw.start, raw.n_bytes), raw.format
+        options = _OPTIONS | raw.options | {"format_whitelist": raw.format}
+    elif _head(file).startswith(_WAV_SIGNATURES):
+        options = _WAV_OPTIONS | {"ignore_length": str(int(wav.runs_on(file)))}
+    return av.open(view, "r", format, container_options=options)
+
+
 @contextmanager
-def _open(file: BinaryIO) -> Iterator[InputContainer]:
+def _explaining(file: BinaryIO) -> Iterator[None]:
     try:
-        view, format, options = _View(file), None, _OPTIONS
-        if _head(file).startswith((b"RIFF", b"RF64")):
-            options = _WAV_OPTIONS
-        elif _head(file).startswith(b"RIFX"):
-            raw = rifx.find_samples(file)
-            view, format = _View(file, raw.start, raw.n_bytes), raw.format
-            options = _OPTIONS | raw.options | {"format_whitelist": raw.format}
-        with av.open(view, "r", format, container_options=options) as container:
-            streams = container.streams.audio
-            if not streams or streams[0].codec_context is None:
-                raise UnreadableAudio(f"The file has no audio track to decode. {_WHAT_TO_SEND}")
-            yield container
+        yield
     except (av.FFmpegError, ValueError) as error:
         raise _unreadable(file) from error
 
 
-def _packets(container: InputContainer) -> Iterator[av.Packet]:
+def _tracks(container: InputContainer) -> list[av.AudioStream]:
+    if tracks := [each for each in container.streams.audio if each.codec_context is not None]:
+        return tracks
+    raise UnreadableAudio(f"The file has no audio track to decode. {_WHAT_TO_SEND}")
+
+
+def _packets(stream: av.AudioStream) -> Iterator[av.Packet]:
     with suppress(av.FFmpegError):  # a cut-off file ends here
-        yield from container.demux(container.streams.audio[0])
+        yield from cast(InputContainer, stream.container).demux(stream)
 
 
-def _decode(container: InputContainer) -> Iterator[av.AudioFrame]:
-    decoder = container.streams.audio[0].codec_context
+def _decode(stream: av.AudioStream) -> Iterator[av.AudioFrame]:
+    decoder = stream.codec_context
     decoder.thread_count = 1
     n_damaged = 0
-    for packet in _packets(container):
+    for packet in _packets(stream):
         try:
             yield from decoder.decode(packet)
         except av.FFmpegError:
             n_damaged += 1
             if n_damaged > _MAX_DAMAGED_PACKETS:
-                raise
+                raise UnreadableAudio(f"The audio is damaged. {_WHAT_TO_SEND}") from None
 
 
-def _check_layout(sample_rate_hz: int, n_channels: int) -> None:
+def check_layout(sample_rate_hz: int, n_channels: int) -> None:
     if not MIN_SAMPLE_RATE_HZ <= sample_rate_hz <= MAX_SAMPLE_RATE_HZ:
         raise UnreadableAudio(f"The audio is sampled at {sample_rate_hz} Hz. Send 8 to 192 kHz.")
     if not 1 <= n_channels <= MAX_CHANNELS:

@@ -2,7 +2,7 @@
 
 import io
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -103,10 +103,39 @@ def _chosen_part(source: AudioSource, max_duration_s: float) -> Iterator[Floats]
 
 
 def _decode(source: AudioSource, max_duration_s: float) -> Iterator[Floats]:
+    """A file's further tracks follow the first one's channels."""
+    if source.encoding and not containers.has_header(source.file):
+        pcm = PcmFormat(source.encoding, source.sample_rate_hz)
+        return _resampled(_headerless_frames(source.file, pcm, max_duration_s))
+    n_tracks = containers.count_tracks(source.file)
+    containers.check_layout(SAMPLE_RATE_HZ, n_tracks)
+    tracks = [_resampled(_frames(source.file, n, max_duration_s)) for n in range(n_tracks)]
+    return tracks[0] if n_tracks == 1 else _side_by_side(tracks)
+
+
+def _side_by_side(tracks: Sequence[Iterator[Floats]]) -> Iterator[Floats]:
+    """Silence follows a track that ends early."""
+    tracks = [(piece for piece in track if piece.size) for track in tracks]
+    held = [next(track, np.zeros((1, 0), np.float32)) for track in tracks]
+    containers.check_layout(SAMPLE_RATE_HZ, sum(map(len, held)))
+    while n := min((piece.shape[1] for piece in held if piece.size), default=0):
+        yield np.concatenate(
+            [
+                piece[:, :n] if piece.size else np.zeros((len(piece), n), np.float32)
+                for piece in held
+            ]
+        )
+        held = [
+            piece[:, n:] if piece.shape[1] > n else next(track, piece[:, :0])
+            for piece, track in zip(held, tracks, strict=True)
+        ]
+
+
+def _resampled(all_frames: Iterator[tuple[int, np.ndarray]]) -> Iterator[Floats]:
     n_kept = 0
-    # Files joined end to end can change rate and layout midway.
-    runs = groupby(_frames(source, max_duration_s), lambda frame: (frame[0], len(frame[1])))
-    for n_changes, ((rate_hz, n_channels), frames) in enumerate(runs):
+    # Files joined end to end can change rate, layout and type midway.
+    runs = groupby(all_frames, lambda frame: (frame[0], len(frame[1]), frame[1].dtype))
+    for n_changes, ((rate_hz, n_channels, _), frames) in enumerate(runs):
         if n_changes > _MAX_FORMAT_CHANGES:
             raise UnreadableAudio("The audio keeps changing its rate or channels: it is damaged.")
         n_kept = n_kept or n_channels
@@ -117,21 +146,17 @@ def _decode(source: AudioSource, max_duration_s: float) -> Iterator[Floats]:
         yield resampler.feed(np.zeros((len(rows), 0), np.float32), is_last=True)
 
 
-def _frames(source: AudioSource, max_duration_s: float) -> Iterator[tuple[int, np.ndarray]]:
-    if source.encoding and not containers.has_header(source.file):
-        pcm = PcmFormat(source.encoding, source.sample_rate_hz)
-        yield from _headerless_frames(source.file, pcm, max_duration_s)
-        return
+def _frames(file: BinaryIO, track: int, max_duration_s: float) -> Iterator[tuple[int, np.ndarray]]:
     decoded_s = 0.0
     is_counted = math.isinf(max_duration_s)
-    for rate_hz, values in containers.read_frames(source.file):
+    for rate_hz, values in containers.read_frames(file, track):
         decoded_s += values.shape[1] / rate_hz
         if decoded_s > max_duration_s + 1e-3:
             raise _too_long(max_duration_s)
         if decoded_s > _COUNT_AFTER_S and not is_counted:
             is_counted = True
             # Packets include the encoder's padding, hence the extra second.
-            if containers.lasts_longer(source.file, max_duration_s + 1, values.shape[1] / rate_hz):
+            if containers.lasts_longer(file, track, max_duration_s + 1, values.shape[1] / rate_hz):
                 raise _too_long(max_duration_s)
         yield rate_hz, values
 

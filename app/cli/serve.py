@@ -98,10 +98,12 @@ def _prepare() -> tuple[Models, str]:
     from app.key_files import administrator_key
     from app.models.registry import find_model
     from app.service.upgrades import load_models
-    from app.settings import load_settings
+    from app.settings import load_settings, mistyped_settings
     from app.store.database import open_database
 
     settings = load_settings()
+    for warning in mistyped_settings():
+        log.warning(warning)
     for name in settings.models:  # A mistyped name should leave no new database behind.
         find_model(name, settings.data_dir)
     with closing(open_database(settings)) as database:

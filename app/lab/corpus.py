@@ -1,18 +1,22 @@
 """Reads a corpus: one folder per speaker, with audio at any depth.
 
-Nothing numeric is imported, so that the command-line client starts quickly.
+Nothing numeric is imported at first, so that the command-line client starts quickly.
 """
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from app.errors import SetupError
+from app.errors import SetupError, VoxprintError
 from app.lab.speaker_table import read_sexes
 
-AUDIO_SUFFIXES = frozenset(
+# These count as audio even when they cannot be decoded, so that the reason is reported.
+_AUDIO_SUFFIXES = frozenset(
     {".3gp", ".aac", ".aif", ".aifc", ".aiff", ".amr", ".au", ".caf", ".flac", ".m4a", ".mka"}
-    | {".mp3", ".mp4", ".oga", ".ogg", ".opus", ".sph", ".wav", ".wave", ".weba", ".webm"}
+    | {".mp3", ".mp4", ".oga", ".ogg", ".opus", ".sph", ".wav", ".wave", ".weba", ".webm", ".wma"}
+    | {".al", ".alaw", ".g711", ".g722", ".g729", ".gsm", ".mulaw", ".pcm", ".pcma", ".pcmu"}
+    | {".raw", ".sln", ".sln16", ".ul", ".ulaw", ".avi", ".mkv", ".mov"}
 )
 _VOXCELEB_WRAPPERS = (["wav"], ["aac"])
 
@@ -54,12 +58,30 @@ def read_corpus(root: Path, channel: int | None = None) -> list[Speaker]:
 
 
 def audio_files(folder: Path) -> list[Path]:
-    """The audio under a folder, sorted. Hidden files and folders, and other files, are left out."""
+    """The files under a folder that are named as audio, or that hold some whatever their name."""
+    return [
+        path
+        for path in visible_files(folder)
+        if path.suffix.lower() in _AUDIO_SUFFIXES or _holds_audio(path)
+    ]
+
+
+def visible_files(folder: Path) -> list[Path]:
+    """At any depth, sorted. Hidden files and folders are left out."""
     found = []
     for parent, children, names in os.walk(folder, followlinks=True):
         children[:] = [child for child in children if not child.startswith(".")]
         found += [Path(parent, name) for name in names if not name.startswith(".")]
-    return sorted(path for path in found if path.suffix.lower() in AUDIO_SUFFIXES)
+    return sorted(found)
+
+
+def _holds_audio(path: Path) -> bool:
+    from app.audio.containers import read_frames
+
+    if path.is_file():  # Opening a pipe would wait for ever.
+        with suppress(VoxprintError, OSError), path.open("rb") as file:
+            return any(read_frames(file))
+    return False
 
 
 def _speaker_folders(root: Path) -> list[Path]:

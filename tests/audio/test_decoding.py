@@ -119,6 +119,51 @@ def test_files_joined_end_to_end_may_change_rate_and_layout():
     assert len(decoded(mono + stereo)) / RATE == pytest.approx(2, abs=0.2)
 
 
+@pytest.mark.parametrize("format", ["WAV", "RF64", "W64", "AIFF", "AU", "CAF", "NIST", "FLAC"])
+def test_every_file_of_those_joined_is_read(format):
+    pieces = np.split(hiss(5, 0.1), 20)
+    whole = decoded(saved(np.concatenate(pieces), format=format))
+    assert np.array_equal(decoded(b"".join(saved(p, format=format) for p in pieces)), whole)
+
+
+@pytest.mark.parametrize(("format", "codec"), [("mp4", "aac"), ("webm", "libopus")])
+def test_joined_compressed_files_are_read_whole(format, codec):
+    assert len(decoded(3 * encoded(chord(), format, codec))) / RATE == pytest.approx(3, abs=0.2)
+
+
+def test_joined_files_may_differ_be_cut_off_and_be_too_long():
+    samples = hiss(1, 0.1)
+    data = saved(samples) + saved(samples, subtype="FLOAT", endian="BIG") + saved(samples)[:30]
+    assert np.allclose(decoded(data), np.tile(samples, 2), atol=1e-4)
+    with pytest.raises(TooLarge, match="longer"):
+        next(read_windows(AudioSource(io.BytesIO(40 * saved(samples))), 11, 30))
+    with pytest.raises(TooLarge, match="joined"):
+        decoded(5000 * saved(samples[:8]))
+
+
+@pytest.mark.parametrize("options", [{}, {"endian": "BIG"}, {"subtype": "ULAW"}])
+def test_samples_past_the_stated_length_are_read_and_tags_are_not(options):
+    samples = hiss(3, 0.1)
+    first, whole = saved(samples[:RATE], **options), saved(samples, **options)
+    assert np.array_equal(decoded(first + whole[len(first) :]), decoded(whole))
+    info = b"LIST" + (4).to_bytes(4, options.get("endian", "little").lower()) + b"INFO"
+    for tag in (b"TAG" + bytes(125), b"ID3\x03" + bytes(200), info):
+        assert np.array_equal(decoded(whole + tag), decoded(whole))
+
+
+@pytest.mark.parametrize("format", ["mov", "matroska"])
+def test_further_tracks_are_further_channels(format):
+    tracks, file = [(chord(seconds=2), RATE), (chord(48_000, 3) / 2, 48_000)], io.BytesIO()
+    with av.open(file, "w", format) as container:
+        streams = [container.add_stream("pcm_s16le", rate, layout="mono") for _, rate in tracks]
+        for stream, (samples, rate) in zip(streams, tracks, strict=True):
+            frame = av.AudioFrame.from_ndarray(np.float32([samples]), "flt", "mono")
+            frame.sample_rate, frame.pts = rate, 0
+            container.mux([*stream.encode(frame), *stream.encode(None)])
+    expected = np.array([np.pad(chord(seconds=2), (0, RATE)), chord(seconds=3) / 2])
+    assert np.allclose(channels_of(file.getvalue())[:, 200:-200], expected[:, 200:-200], atol=2e-3)
+
+
 def test_the_name_is_no_hint(tmp_path):
     (tmp_path / "a.m3u8").write_bytes(encoded(chord(), "webm", "libopus"))
     assert len(read_samples(tmp_path / "a.m3u8")) == pytest.approx(RATE, abs=320)
@@ -324,5 +369,5 @@ def test_a_header_beats_a_stated_encoding(format):
 @pytest.mark.parametrize("format", ["adts", "matroska", "mp4"])
 def test_aac_is_counted_without_decoding(format):
     file = io.BytesIO(encoded(np.tile(chord(), 30), format, "aac"))
-    answers = [containers.lasts_longer(file, limit_s, 1024 / RATE) for limit_s in (29, 31)]
+    answers = [containers.lasts_longer(file, 0, limit_s, 1024 / RATE) for limit_s in (29, 31)]
     assert answers == [True, False]

@@ -36,7 +36,7 @@ def evaluated(corpus, *options, model="gmm"):
 
 def trial_rows(corpus, *options, model="gmm"):
     evaluated(corpus, "--scores", "scores.csv", *options, model=model)
-    with Path("scores.csv").open(newline="") as file:
+    with Path("scores.csv").open(newline="", encoding="utf-8-sig") as file:
         return list(csv.DictReader(file))
 
 

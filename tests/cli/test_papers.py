@@ -1,9 +1,11 @@
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from app.errors import VoxprintError
+from app.lab.papers.santana import is_clearly_lower
 from app.lab.papers.words import VOCABULARY, read_words
 from tests.lab.corpora import in_sessions, run, shifted_voices, write
 
@@ -60,3 +62,11 @@ def test_missing_or_unsuitable_corpora_are_explained(tmp_path):
     write(tmp_path / "few" / "yes" / "a_nohash_0.wav", [0.0])
     with pytest.raises(VoxprintError, match="whole of Speech Commands"):
         run("papers", "--words", tmp_path / "few")
+
+
+@pytest.mark.parametrize(("other_eer", "is_lower"), [(0.168, False), (0.22, False), (0.3, True)])
+def test_a_lead_inside_either_interval_does_not_count(other_eer, is_lower):
+    one = SimpleNamespace(eer=0.153, intervals={"eer": (0.09, 0.21)})
+    other = SimpleNamespace(eer=other_eer, intervals={"eer": (other_eer - 0.09, other_eer + 0.07)})
+    assert is_clearly_lower(one, other, "eer") is is_lower
+    assert not is_clearly_lower(other, one, "eer")

@@ -69,6 +69,7 @@ def test_voxceleb_as_downloaded(tmp_path):
         ("Speaker\tSex\r\nzoë\tf \r\n7\tm\r\n\t\r\n", "utf-8-sig"),
         ('"Gender"\t"Age"\t"Speaker"\r\n"Female"\t30\t"zoë"\r\n"Male"\t\t7\r\n', "utf-16"),
         ("zoë\tF\r007\tM\rnew\r", "cp1252"),
+        ("speaker,sex\nZOË,w\n007,M\n", "utf-8"),
         ("speaker;sex\nzoë;F\n007;M\nnew;?\n", "utf-8"),
         ("Our callers, 2024\n\nsex\tspeaker\nF\tzoe\u0308\nM\t007\n", "utf-8"),
     ],
@@ -84,6 +85,13 @@ def test_a_table_that_names_nobody_is_reported(tmp_path, caplog):
     (tmp_path / "speakers.tsv").write_text("speaker\tsex\nZoe Smith\tF\n")
     assert read_corpus(tmp_path)[0].sex is None
     assert "such as 'zoe'" in caplog.text
+
+
+def test_rows_that_cannot_be_used_are_named(tmp_path, caplog):
+    make(tmp_path, "ann/1.wav", "bo/1.wav", "cy/1.wav")
+    (tmp_path / "speakers.tsv").write_text("speaker\tsex\nann\tF\nbob\tM\ncy\t2\n")
+    assert [each.sex for each in read_corpus(tmp_path)] == ["F", None, None]
+    assert "['bob', 'cy']" in caplog.text
 
 
 def test_what_is_not_a_corpus_is_explained(tmp_path):

@@ -15,6 +15,7 @@ import typer
 from app.cli.client.answers import Answer
 from app.cli.client.connection import Connection, Fields, Refusal, failure, speaker_path
 from app.cli.client.enrol import MAX_FILES_PER_REQUEST
+from app.cli.client.options import name_skipped
 from app.cli.printing import counted, note, print_facts, print_headline, print_table
 from app.errors import InvalidRequest, NoSpeech, VoxprintError
 from app.lab.corpus import read_corpus
@@ -39,7 +40,10 @@ class Outcome:
 def files_by_speaker(root: Path, first_session: bool) -> dict[str, Sequence[Path]]:
     """The files named `enrol*`. Where none is named `enrol*` or `probe*`, all of a speaker's."""
     chosen: dict[str, Sequence[Path]] = {}
-    for speaker in read_corpus(root):
+    speakers = read_corpus(root)
+    taken = [file for speaker in speakers for file in speaker.files]
+    name_skipped(root, taken, "it is not audio in a speaker's folder")
+    for speaker in speakers:
         is_split = any(file.name.lower().startswith(("enrol", "probe")) for file in speaker.files)
         chosen[speaker.name] = speaker.enrolment if is_split or first_session else speaker.files
     return chosen

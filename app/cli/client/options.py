@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from app.cli.options import in_panel
+from app.cli.printing import note
 from app.errors import InvalidRequest
 
 _AUDIO, _DECISION, _OUTPUT = "Reading the audio", "Deciding", "Service and output"
@@ -59,7 +60,16 @@ def recordings_in(paths: Sequence[Path]) -> list[Path]:
     files = []
     for path in paths:
         found = audio_files(path) if path.is_dir() else [path]
+        name_skipped(path, found, "it is not audio")
         if not found:
             raise InvalidRequest(f"There are no audio files in {str(path)!r}.")
         files += found
     return list(dict.fromkeys(files))
+
+
+def name_skipped(folder: Path, taken: Sequence[Path], why: str) -> None:
+    """Say which of the folder's files are not used."""
+    from app.lab.corpus import visible_files
+
+    for path in sorted(set(visible_files(folder)) - set(taken)):
+        note(f"Skipped {str(path)!r}: {why}.")

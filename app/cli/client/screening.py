@@ -1,5 +1,6 @@
 """Identifying many recordings, or each channel of them. A bad file does not stop the rest."""
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
@@ -69,11 +70,11 @@ def _identify(service: Connection, file: Path, channel: int | None, fields: Fiel
 
 def _count_channels(file: Path) -> int:
     """1 for a file that cannot be opened: the service says what is wrong with it."""
-    from app.audio.containers import read_frames
+    from app.audio.decoding import AudioSource, read_windows
 
     with suppress(VoxprintError, OSError), file.open("rb") as audio:
-        frames: Any = read_frames(audio)
-        with closing(frames):
-            for _, samples in frames:
-                return len(samples)
+        windows: Any = read_windows(AudioSource(audio), window_s=1, max_duration_s=math.inf)
+        with closing(windows):
+            for window in windows:
+                return len(window)
     return 1

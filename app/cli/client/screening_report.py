@@ -1,6 +1,5 @@
 """The results of identifying many recordings, as a table and as CSV."""
 
-import csv
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -10,7 +9,7 @@ import typer
 
 from app.cli.client.screening import Result
 from app.cli.printing import counted, plain, print_table
-from app.lab.csv_cells import text_cell
+from app.lab.spreadsheets import csv_rows
 
 _COLUMNS = (
     *("file", "channel", "speaker_id", "best_candidate", "score", "threshold"),
@@ -20,17 +19,11 @@ _COLUMNS = (
 
 def saved_as_csv(results: Iterable[Result], path: Path) -> Iterator[Result]:
     """Writes each row as it comes, so that an interrupted run keeps what it found."""
-    with path.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.DictWriter(file, _COLUMNS)
-        writer.writeheader()
+    with csv_rows(path) as write:
+        write(_COLUMNS)
         for result in results:
-            writer.writerow(
-                {
-                    name: text_cell(plain(value)) if isinstance(value, str) else value
-                    for name, value in _row(result).items()
-                }
-            )
-            file.flush()
+            cells = map(_row(result).get, _COLUMNS)
+            write(plain(cell) if isinstance(cell, str) else cell for cell in cells)
             yield result
 
 

@@ -1,5 +1,6 @@
 """Which recordings enrol, which test, and which of them meet in a trial."""
 
+import os
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -7,9 +8,13 @@ from pathlib import Path
 
 from app.errors import SetupError
 from app.lab.corpus import Speaker
-from app.lab.speaker_table import read_sexes, read_text
+from app.lab.speaker_table import read_sexes
+from app.lab.spreadsheets import read_rows
 
-_LABELS = {"1": True, "target": True, "0": False, "nontarget": False}
+_LABELS = {
+    **dict.fromkeys(["1", "1.0", "1,0", "true", "target"], True),
+    **dict.fromkeys(["0", "0.0", "0,0", "false", "nontarget"], False),
+}
 
 
 @dataclass(frozen=True)
@@ -60,33 +65,48 @@ def plan_of(speakers: Sequence[Speaker]) -> Plan:
 
 
 def read_trial_list(trial_list: Path, root: Path) -> Plan:
-    """VoxCeleb's format: `1 A.wav B.wav` for one speaker and `0 A.wav C.wav` for two.
+    """VoxCeleb's `1 A.wav B.wav` or Kaldi's `A.wav B.wav target`. The first file enrols.
 
-    Paths start from `root`, and their first folder is the speaker. The first file enrols.
+    Paths start from `root`. The first folder in which they differ is the speaker.
     """
     claims: dict[str, dict[str, bool]] = defaultdict(dict)
-    for number, line in enumerate(read_text(trial_list).splitlines(), 1):
-        fields = line.strip().split("\t") if "\t" in line.strip() else line.split()
-        if not fields:
-            continue
-        if len(fields) != 3 or fields[0] not in _LABELS:
+    for number, row in enumerate(read_rows(trial_list, _trial), 1):
+        if trial := _trial(row):
+            is_target, enrolment, probe = trial
+            claims[probe][enrolment] = is_target
+        elif any(row) and not (number == 1 and _is_heading(row)):
             raise SetupError(
-                f"Line {number} of {trial_list} is {line[:80]!r}. Expected 1 or 0 and two paths, "
-                "such as '1 alice/a.wav alice/b.wav'."
+                f"Line {number} of {trial_list} is {' '.join(row)[:80]!r}. Expected 1 or 0 and "
+                "two paths, such as '1 alice/a.wav alice/b.wav'."
             )
-        claims[fields[2]][fields[1]] = _LABELS[fields[0]]
     if {label for listed in claims.values() for label in listed.values()} != {True, False}:
         raise SetupError(f"{trial_list} needs both target (1) and impostor (0) trials.")
     enrolled = sorted({name for listed in claims.values() for name in listed})
-    speaker = {name: Path(name).parts[0] for name in [*enrolled, *claims]}
-    if missing := [name for name in speaker if not (root / name).is_file()]:
+    paths = {name: Path(os.path.normpath(root.absolute() / name)) for name in [*enrolled, *claims]}
+    if missing := [name for name in paths if not (root / name).is_file()]:
         raise SetupError(
             f"{len(missing)} of the files in {trial_list} are missing, such as "
             f"{root / missing[0]}. Give the folder that the list's paths start from."
         )
+    depth = len(Path(os.path.commonpath([path.parent for path in paths.values()])).parts)
+    speaker = {name: path.parts[depth] for name, path in paths.items()}
     sex = read_sexes(root, list(set(speaker.values()))).get
     return Plan(
         [Enrolment(name, speaker[name], sex(speaker[name]), (root / name,)) for name in enrolled],
         [ProbeFile(root / n, speaker[n], sex(speaker[n]), listed) for n, listed in claims.items()],
         identifies=False,
     )
+
+
+def _trial(row: Sequence[str]) -> tuple[bool, str, str] | None:
+    """Whether the row's two files are of one speaker, and their names."""
+    match [cell for cell in row if cell]:
+        case [label, enrolment, probe] if label.lower() in _LABELS:
+            return _LABELS[label.lower()], enrolment, probe
+        case [enrolment, probe, label] if label.lower() in _LABELS:
+            return _LABELS[label.lower()], enrolment, probe
+    return None
+
+
+def _is_heading(row: Sequence[str]) -> bool:
+    return sum(map(bool, row)) == 3 and not any(Path(cell).suffix for cell in row)

@@ -1,7 +1,6 @@
 """Results as files: one self-contained HTML page, and every score as CSV."""
 
 import base64
-import csv
 from collections.abc import Mapping, Sequence
 from html import escape
 from pathlib import Path
@@ -9,10 +8,10 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from app.audio.speech import Band
-from app.lab.csv_cells import text_cell
 from app.lab.evaluation import plots
 from app.lab.evaluation.scenario import Scenario
 from app.lab.evaluation.trials import Trials
+from app.lab.spreadsheets import csv_rows
 from app.lab.table import Table
 
 _STYLE = """
@@ -69,19 +68,15 @@ def trial_figures(scored: Mapping[tuple[str, Scenario], Trials]) -> dict[str, di
 
 def write_scores(path: Path, root: Path, scored: Mapping[tuple[str, Scenario], Trials]) -> None:
     """One row per trial. Probes are named by their path under `root`."""
-    with path.open("w", newline="", encoding="utf-8", errors="replace") as file:
-        writer = csv.writer(file)
-        writer.writerow(_CSV_HEADINGS.split(","))
+    with csv_rows(path) as write:
+        write(_CSV_HEADINGS.split(","))
         for (model, scenario), trials in scored.items():
-            enrolments = [
-                (text_cell(model), scenario.seconds, text_cell(each.name))
-                for each in trials.enrolments
-            ]
+            enrolments = [(model, scenario.seconds, each.name) for each in trials.enrolments]
             clips = [
                 (
-                    text_cell(clip.file.path.as_posix().removeprefix(f"{root.as_posix()}/")),
+                    clip.file.path.as_posix().removeprefix(f"{root.as_posix()}/"),
                     clip.start_s,
-                    text_cell(clip.file.speaker),
+                    clip.file.speaker,
                     round(clip.speech_s, 2),
                 )
                 for clip in trials.clips
@@ -89,9 +84,7 @@ def write_scores(path: Path, root: Path, scored: Mapping[tuple[str, Scenario], T
             for enrolment, clip, is_target, is_narrow, raw, llr, threshold, refused in trials.rows:
                 band = Band.NARROW if is_narrow else Band.WIDE
                 scores = (llr, raw, threshold if trials.calibration else None, int(refused))
-                writer.writerow(
-                    [*enrolments[enrolment], *clips[clip], int(is_target), band, *scores]
-                )
+                write([*enrolments[enrolment], *clips[clip], int(is_target), band, *scores])
 
 
 def _table(table: Table) -> str:

@@ -55,5 +55,6 @@ def cpu_ms(work: Callable[[], object]) -> float:
         return min(run() for _ in range(_TIMED_RUNS))
 
 
-def verdict(has_held: bool) -> str:
-    return "yes" if has_held else "no"
+def verdict(least: float, most: float) -> str:
+    """On a claim that some figure is over zero, from the ends of its interval."""
+    return "yes" if least > 0 else "no" if most <= 0 else "not shown"

@@ -34,12 +34,15 @@ _TIMED_TAKES = 8  # about the 289 windows that the paper timed
 
 
 class Point(NamedTuple):
-    """Top-1 accuracy without and with the fractal dimension, and a 95% interval for the gain."""
+    """Top-1 accuracy without and with the fractal dimension, and 95% intervals."""
 
     cepstra: float
     with_fractal: float
     least_gain: float
     most_gain: float
+    #: Of `with_fractal`.
+    least: float
+    most: float
 
 
 Curves = Mapping[str, Mapping[int, Point]]  # by protocol and number of cepstra
@@ -62,7 +65,7 @@ def rerun(speakers: Sequence[Speaker], seed: int) -> Findings:
     typical = sorted(takes, key=lambda take: take.detected_s)[len(takes) * 3 // 4]
     return Findings(
         PAPER,
-        [_accuracy_table(curves, tests), _claims(curves, times_ms)],
+        [_accuracy_table(curves, tests), _claims(curves, times_ms, tests)],
         {
             "figure-2.png": ("The fractal dimension of one word", _figure_2(typical.path)),
             "figure-3.png": ("Accuracy against the number of cepstra", _figure_3(curves)),
@@ -116,10 +119,9 @@ def _identify(takes: Sequence[Word], n_cepstra: int, fractal: bool, seed: int) -
 def _point(without: Doubles, with_fractal: Doubles, tests: Sequence[Word], seed: int) -> Point:
     names, speakers = np.unique([take.speaker for take in tests], return_inverse=True)
     weights = resampled_copies(len(names), seed)[:, speakers]
-    gains = weights @ (with_fractal - without) / weights.sum(axis=1)
-    return Point(
-        *map(float, (without.mean(), with_fractal.mean(), *np.percentile(gains, [2.5, 97.5])))
-    )
+    resampled = np.array([with_fractal - without, with_fractal]) @ weights.T / weights.sum(axis=1)
+    ends = np.percentile(resampled, [2.5, 97.5], axis=1).T.ravel()
+    return Point(*map(float, (without.mean(), with_fractal.mean(), *ends)))
 
 
 def _times_ms(takes: Sequence[Word]) -> dict[str, float]:
@@ -147,34 +149,40 @@ def _accuracy_table(curves: Curves, tests: Sequence[Word]) -> Table:
     )
 
 
-def _claims(curves: Curves, times_ms: Mapping[str, float]) -> Table:
+def _claims(curves: Curves, times_ms: Mapping[str, float], tests: Sequence[Word]) -> Table:
     n = RECIPE["n_cepstra"]
     rows = []
     for unit, points in zip(("speaker", "word"), curves.values(), strict=True):
-        best = max(point.with_fractal for point in points.values())
-        cepstra, with_fractal, least, most = (100 * value for value in points[n])
+        best = max(points.values(), key=lambda point: point.with_fractal)
+        cepstra, with_fractal, least, most = (100 * value for value in points[n][:4])
         rows += [
             [
                 f"Best accuracy with D, model per {unit}",
                 f"{PUBLISHED_ACCURACY:.2%}",
-                f"{best:.1%}",
-                verdict(best >= PUBLISHED_ACCURACY),
+                f"{best.with_fractal:.1%} ({best.least:.1%} to {best.most:.1%})",
+                verdict(best.least - PUBLISHED_ACCURACY, best.most - PUBLISHED_ACCURACY),
             ],
             [
                 f"D adds to {n} cepstra, model per {unit}",
                 "a gain",
                 f"{with_fractal - cepstra:+.1f} ({least:+.1f} to {most:+.1f})",
-                "undecided" if least <= 0 < most else verdict(least > 0),
+                verdict(least, most),
             ],
         ]
     cepstra_us, fractal_us = 1000 * times_ms["cepstra_ms"], 1000 * times_ms["fractal_ms"]
     ratio = fractal_us / cepstra_us
     rows.append(
-        ["D costs more than the cepstra", "10 times", f"{ratio:.2f} times", verdict(ratio > 1)]
+        [
+            "D costs more than the cepstra",
+            "10 times",
+            f"{ratio:.2f} times",
+            verdict(ratio - 1, ratio - 1),
+        ]
     )
     return Table(
         f"{PAPER}: the claims",
-        "Gains are in points, with 95% intervals from resampling the speakers. A window takes "
+        "Gains are in points. In brackets, 95% intervals from resampling the "
+        f"{len({take.speaker for take in tests})} speakers. A window takes "
         f"{cepstra_us:.1f} µs for its cepstra, and {fractal_us:.1f} µs more "
         "for D, which reuses their spectrum and predictor.",
         CLAIM_HEADINGS,

@@ -128,7 +128,7 @@ def _table_1(results: Results) -> Table:
     return Table(
         f"{PAPER}, Table 1: 100 - EER, in percent",
         "Enrolment, probes and the background all pass through the line. "
-        "In brackets, 95% intervals from resampling the speakers.",
+        f"In brackets, 95% intervals from resampling the {_n_speakers(results)} enrolled speakers.",
         ["Test", f"Paper's {FBM}", "Paper's GMM", f"Our {FBM}", "Our GMM"],
         rows,
     )
@@ -150,32 +150,47 @@ def _claims(results: Results, costs: Costs) -> Table:
     scenarios = [_scenario(*each) for each in product(LINES, SECONDS)]
 
     def leads(claim: str, published: str, measure: str) -> list[str]:
-        wins = sum(
-            getattr(results[FBM, each], measure) < getattr(results[GMM, each], measure)
-            for each in scenarios
+        won, lost = (
+            sum(is_clearly_lower(results[a, s], results[b, s], measure) for s in scenarios)
+            for a, b in ((FBM, GMM), (GMM, FBM))
         )
-        held = verdict(wins > len(scenarios) / 2)
-        return [claim, published, f"{wins} of {len(scenarios)} tests", held]
+        half = len(scenarios) / 2
+        here = f"of {len(scenarios)} tests, lower in {won} and higher in {lost}"
+        return [claim, published, here, verdict(won - half, half - lost)]
 
     def costs_less(claim: str, measure: str) -> list[str]:
         ratio = costs[FBM][measure] / costs[GMM][measure]
-        return [claim, "not timed", f"{ratio:.2f} times the GMM's", verdict(ratio < 1)]
+        return [claim, "not timed", f"{ratio:.2f} times the GMM's", verdict(1 - ratio, 1 - ratio)]
 
     n_fbm = 3 * FbmModel.RECIPES["paper"]["n_cepstra"]  # a mean, a variance and H for each row
     n_gmm = costs[GMM]["voiceprint_numbers"]
+    saved = n_gmm - n_fbm
     return Table(
         f"{PAPER}: the claims",
-        "The fBm model is scored through histograms drawn from its "
+        "A test counts only if each figure lies outside the other's interval, which rests on "
+        f"{_n_speakers(results)} speakers. fBm is scored through histograms drawn from its "
         "parameters. Our GMM adapts only its means, so its weights and variances are not counted.",
         CLAIM_HEADINGS,
         [
             leads("fBm has the lower EER", "6 of 6 tests", "eer"),
             leads("fBm has the lower minDCF", "by DET curves", "min_dcf"),
-            ["fBm has fewer parameters", "45", f"{n_fbm} against {n_gmm}", verdict(n_fbm < n_gmm)],
+            ["fBm has fewer parameters", "45", f"{n_fbm} against {n_gmm}", verdict(saved, saved)],
             costs_less("fBm enrols in less time", "enrol_ms"),
             costs_less("fBm tests in less time", "test_ms"),
         ],
     )
+
+
+def is_clearly_lower(one: Result, other: Result, measure: str) -> bool:
+    """Whether each figure lies beyond the other's interval."""
+    if measure not in one.intervals or measure not in other.intervals:
+        return False
+    is_below = getattr(one, measure) < other.intervals[measure][0]
+    return is_below and one.intervals[measure][1] < getattr(other, measure)
+
+
+def _n_speakers(results: Results) -> int:
+    return min(result.enrolled_speakers for result in results.values())
 
 
 def _det_figure(scored: Mapping[tuple[str, Scenario], Trials], line: str) -> Figure:

@@ -185,7 +185,7 @@ def test_screening_both_sides_of_calls_against_a_watchlist(voxprint, service):
     run = voxprint(*screen, ANYONE, "--csv", "out/hits.csv")
     assert run.code == 0
     assert "named in 3 of 3 files" in run.out
-    rows = list(csv.DictReader(Path("out/hits.csv").read_text().splitlines()))
+    rows = list(csv.DictReader(Path("out/hits.csv").read_text("utf-8-sig").splitlines()))
     assert [(row["file"], row["channel"], row["speaker_id"], row["code"]) for row in rows] == [
         ("'@calls/a.wav", "0", "'=linda", ""),
         ("'@calls/a.wav", "1", "john", ""),
@@ -200,6 +200,23 @@ def test_screening_both_sides_of_calls_against_a_watchlist(voxprint, service):
     run = voxprint(*screen, ANYONE, "--json")
     assert (run.code, len(run.json)) == (2, 6)
     assert run.json[4]["error"]["code"] == "unreadable_audio"
+
+
+def test_a_folder_is_searched_whatever_its_files_are_called(voxprint, service):
+    service.enrol("john", "john-1")
+    soundfile.write("raw", soundfile.read(example("john-3"))[0], 16000, "ULAW", format="RAW")
+    lay_out({"calls/a.mov": "john-2", "calls/b": "john-2", "calls/notes.txt": b"Monday"})
+    lay_out({"calls/c.ulaw": Path("raw").read_bytes()})
+    search = ("identify", "calls", ANYONE, "--json")
+    run = voxprint(*search, "--encoding", "mulaw", "--sample-rate", "16000")
+    assert [row["speaker_id"] for row in run.json] == ["john"] * 3
+    assert "Skipped 'calls/notes.txt'" in run.err
+    run = voxprint(*search)
+    assert (run.code, run.json[2]["error"]["code"]) == (2, "unreadable_audio")
+
+    lay_out({"people/linda/a.dat": "linda-1", "people/stray.wav": "cori-1"})
+    run = voxprint("enrol", "--folder", "people", "--json")
+    assert run.json["enrolled"] == ["linda"] and "Skipped 'people/stray.wav'" in run.err
 
 
 def test_csv_does_not_overwrite_a_recording(voxprint, service):
@@ -227,7 +244,7 @@ def test_screening_never_clears_what_it_did_not_search(voxprint, service):
     assert (mistyped.code, "nobody to search" in mistyped.err) == (2, True)
 
     assert "start of 1 file was" in voxprint("identify", "calls", "--csv", "hits.csv").out
-    with Path("hits.csv").open(newline="") as file:
+    with Path("hits.csv").open(newline="", encoding="utf-8-sig") as file:
         codes = [row["code"] for row in csv.DictReader(file)]
     assert codes == ["below_threshold cut_short", "below_threshold"]
     assert "start of" not in voxprint("identify", "calls", "--window-seconds", 30).out
