@@ -2,6 +2,9 @@
 
 from typing import ClassVar
 
+#: The code of any other failure.
+INTERNAL_ERROR = "internal_error"
+
 
 class VoxprintError(Exception):
     """Base of the family. `code` is stable: programs branch on it."""

@@ -16,15 +16,15 @@ from app.audio.crosstalk import leaked_frames
 from app.audio.decoding import AudioSource, read_samples, read_windows
 from app.audio.frames import scan
 from app.audio.live import LiveAudio
-from app.audio.recording import MIN_SPEECH_FRAMES, hear_samples
-from app.audio.reuse import is_reused, trace
+from app.audio.recording import MIN_SPEECH_FRAMES, extract_speech_from_samples
+from app.audio.reuse import audio_fingerprint, is_reused
 from app.audio.spectrum import FRAME_S, FRAME_SIZE
 from app.errors import AmbiguousChannels, NoSpeech, UnnaturalAudio, VoxprintError
 from app.lab.assessor.examples import at_speed, miscompanded
 from app.lab.conditions import Condition
 from app.lab.corpus import audio_files, read_corpus
 from app.lab.degrade import add_noise, cellular, fixed_line, whispered
-from app.service.listening import hear_probe
+from app.service.uploads import extract_probe
 from app.settings import Settings
 from tests.audio.helpers import RATE, decoded, encoded, heard, saved
 
@@ -69,7 +69,7 @@ def naturalness(probes, words):
     def is_unnatural(samples):
         data = saved(np.float32(samples), subtype="FLOAT")
         try:
-            hear_probe(Settings(), AudioSource(io.BytesIO(data)))
+            extract_probe(Settings(), AudioSource(io.BytesIO(data)))
         except VoxprintError as error:
             return isinstance(error, UnnaturalAudio)
         return False
@@ -140,25 +140,27 @@ def crosstalk(clips):
     report("taken for a leak, two at once", (leaked_frames(line, 0).any() for line in at_once))
 
 
-def trace_of(samples):
+def fingerprint_of(samples):
     try:
-        return trace(hear_samples(samples))
+        return audio_fingerprint(extract_speech_from_samples(samples))
     except NoSpeech:
         return b""
 
 
 def reuse(enrolments, probes, takes):
-    enrolled = [trace_of(x) for x in enrolments]
-    fresh = [trace_of(x[start * RATE : (start + 5) * RATE]) for x in probes for start in (0, 6)]
+    enrolled = [fingerprint_of(x) for x in enrolments]
+    fresh = [
+        fingerprint_of(x[start * RATE : (start + 5) * RATE]) for x in probes for start in (0, 6)
+    ]
     for name, codec in CODECS.items():
         flags = []
         for samples, earlier in zip(enrolments, enrolled, strict=True):
             for start in rng.integers(len(samples) - 3 * RATE, size=2):
-                excerpt = trace_of(codec(samples[start : start + 3 * RATE]))
+                excerpt = fingerprint_of(codec(samples[start : start + 3 * RATE]))
                 flags.append(is_reused(excerpt, [earlier, *fresh[:100]]))
         report(f"reuse caught, {name}", flags)
     report("fresh flagged", flagged_among(fresh, enrolled))
-    words = [[t for x in group if (t := trace_of(x))] for group in takes]
+    words = [[t for x in group if (t := fingerprint_of(x))] for group in takes]
     report("words said again flagged", (flag for w in words for flag in flagged_among(w, [])))
     return [*enrolled[:2], *fresh[1:101]]
 
@@ -179,14 +181,14 @@ def distinct_takes(words):
 
 
 def costs(samples, earlier):
-    wav, recording = saved(samples), hear_samples(samples)
-    new, line = trace(recording), saved(samples, 8000, "RAW", subtype="ULAW")
+    wav, recording = saved(samples), extract_speech_from_samples(samples)
+    new, line = audio_fingerprint(recording), saved(samples, 8000, "RAW", subtype="ULAW")
     live = LiveAudio("mulaw", 8000)
     jobs = {
         "decode": lambda: decoded(wav),
         "detect": lambda: scan(samples),
-        "hear": lambda: heard(wav),
-        "trace": lambda: trace(recording),
+        "extract": lambda: heard(wav),
+        "fingerprint": lambda: audio_fingerprint(recording),
         "check": lambda: is_reused(new, earlier),
         "live": lambda: [live.feed(line[i : i + 160]) for i in range(0, len(line), 160)],
     }

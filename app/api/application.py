@@ -7,7 +7,7 @@ from typing import Any
 from fastapi import FastAPI
 from threadpoolctl import threadpool_limits
 
-from app.api.calls import Switchboard
+from app.api.calls import CallLimiter
 from app.api.docs import documented_app
 from app.api.monitoring import Monitoring
 from app.api.problems import answer_errors_as_problems
@@ -15,9 +15,9 @@ from app.api.routes import operations, recognition, speakers, stream, twilio
 from app.api.workload import Workload
 from app.console.mount import mount_console
 from app.key_files import administrator_key
+from app.service.admin.upgrades import LoadedModel
+from app.service.admin.upkeep import upkeep
 from app.service.context import Service
-from app.service.upgrades import LoadedModel
-from app.service.upkeep import upkeep
 from app.settings import Settings, load_settings
 
 
@@ -35,7 +35,7 @@ def create_app(
                 "service": service,
                 "administrator_key": administrator_key(service.settings, generate=True),
                 "workload": Workload(service.settings.max_queued_requests),
-                "switchboard": Switchboard(service.settings.max_calls),
+                "call_limiter": CallLimiter(service.settings.max_calls),
             }
 
     app = documented_app(lifespan=lifespan)

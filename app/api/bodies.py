@@ -62,7 +62,12 @@ class FormRequest(Request):
             self._check_size(n_bytes)
             yield chunk
 
-    async def read_form(self, *, takes_audio: bool) -> None:
+    async def form(self, **_limits: object) -> FormData:  # type: ignore[override]
+        """What `read_form` read, for FastAPI."""
+        return self._fields
+
+    async def read_form(self, *, takes_audio: bool) -> FormData:
+        """Read the body once. The caller closes the form, and with it the files."""
         media_type = self.headers.get("content-type", "").partition(";")[0].strip().lower()
         if media_type == "multipart/form-data":
             fields = await self._multipart_fields()
@@ -77,8 +82,8 @@ class FormRequest(Request):
             # Whatever the label: curl calls a raw body URL-encoded unless told otherwise.
             fields = [("audio", await self._raw_audio())]
         given = [*self.query_params.multi_items(), *fields]
-        # Starlette answers `form()` from here once it is set.
-        self._form = FormData([(name, value) for name, value in given if value != ""])
+        self._fields = FormData([(name, value) for name, value in given if value != ""])
+        return self._fields
 
     async def _multipart_fields(self) -> list[tuple[str, Any]]:
         try:

@@ -17,11 +17,19 @@ from app.api.monitoring import count_decision
 from app.api.problems import Problem, invalid_fields
 from app.audio.live import LiveAudio
 from app.audio.pcm import PcmFormat
-from app.errors import Busy, InvalidRequest, RetryLater, TooLarge, VoxprintError
-from app.service.access import Caller
-from app.service.live.call import Call
-from app.service.live.results import LiveVerification, Message
-from app.service.live.tickets import Order, redeem_ticket
+from app.errors import (
+    INTERNAL_ERROR,
+    Busy,
+    InvalidRequest,
+    RetryLater,
+    TooLarge,
+    Unavailable,
+    VoxprintError,
+)
+from app.service.admin.access import Caller
+from app.service.calls.records import CallResult, LiveVerification, Message, keep_call
+from app.service.calls.session import Call
+from app.service.calls.tickets import CallConfig, redeem_ticket
 
 MAX_AUDIO_BYTES = 2_000_000
 _MAX_TEXT_LENGTH = 65_536
@@ -42,7 +50,7 @@ AUDIO = Counter("voxprint_call_audio_seconds", "Live audio received.")
 log = logging.getLogger(__name__)
 
 
-class Switchboard:
+class CallLimiter:
     """One worker's calls. For use from the event loop only."""
 
     def __init__(self, max_calls: int) -> None:
@@ -62,7 +70,7 @@ class Switchboard:
             self._n_calls -= 1
 
 
-class Line:
+class CallConnection:
     """One connection, and the call on it once that has begun."""
 
     call: Call
@@ -70,15 +78,16 @@ class Line:
     def __init__(self, socket: WebSocket, replies: bool) -> None:
         self._socket, self._replies = socket, replies
         self._service = socket.state.service
-        self._switchboard: Switchboard = socket.state.switchboard
+        self._limiter: CallLimiter = socket.state.call_limiter
         self.idle_s = self._service.settings.call_idle_seconds
         self._buffer = bytearray()
         self._block_bytes = 0
         self._has_begun = False
+        self._redeemed: tuple[Caller, CallConfig] | None = None
         self._idle = anyio.CancelScope()
 
     @asynccontextmanager
-    async def answered(self) -> AsyncIterator[Line]:
+    async def answered(self) -> AsyncIterator[CallConnection]:
         """Accept the connection. However the block ends, the call is settled and the line closed.
 
         Even a refusal comes after the handshake, whose status a browser would not show.
@@ -94,7 +103,7 @@ class Line:
             outcome = problem["code"]
         finally:
             with anyio.CancelScope(shield=True):
-                if self._has_begun:
+                if self._has_begun or self._redeemed:
                     await self._run(self._settle, problem and problem["code"])
                 self._note(outcome, time.monotonic() - started_s)
                 await self._close(problem)
@@ -102,7 +111,7 @@ class Line:
     @contextmanager
     def seated(self) -> Iterator[None]:
         """Take one of the worker's places, and give it up if the audio dries up."""
-        with self._switchboard.seat(), self._idle:
+        with self._limiter.seat(), self._idle:
             yield
         if self._idle.cancelled_caught:
             raise InvalidRequest(
@@ -110,12 +119,15 @@ class Line:
                 "audio, silence included, or end the call with `stop`."
             )
 
-    async def redeem(self, ticket: str) -> tuple[Caller, Order]:
-        return await self._run(redeem_ticket, self._service, ticket, self._socket.state.request_id)
+    async def redeem(self, ticket: str) -> tuple[Caller, CallConfig]:
+        """Spend a ticket. From here on, its call's record says how the connection ended."""
+        request_id = self._socket.state.request_id
+        self._redeemed = await self._run(redeem_ticket, self._service, ticket, request_id)
+        return self._redeemed
 
-    async def begin(self, caller: Caller, order: Order, pcm: PcmFormat) -> None:
+    async def begin(self, caller: Caller, config: CallConfig, pcm: PcmFormat) -> None:
         self._block_bytes = round(_BLOCK_S * pcm.sample_rate_hz) * pcm.bytes_per_sample
-        self.call = Call(self._service, caller, order, LiveAudio(pcm.encoding, pcm.sample_rate_hz))
+        self.call = Call(self._service, caller, config, LiveAudio(pcm.encoding, pcm.sample_rate_hz))
         self._has_begun = True
         await self._run(self.call.begin)
         self._idle.deadline = anyio.current_time() + self.idle_s
@@ -138,7 +150,7 @@ class Line:
             block = bytes(self._buffer[: self._block_bytes])
             del self._buffer[: self._block_bytes]
             AUDIO.inc(_BLOCK_S)
-            await self.act(self.call.hear, block)
+            await self.act(self.call.feed, block)
             self._idle.deadline = anyio.current_time() + self.idle_s
 
     async def act(self, job: Callable[..., list[Message]], *arguments: object) -> None:
@@ -147,21 +159,30 @@ class Line:
                 await self._socket.send_text(message.model_dump_json())
 
     async def stop(self) -> None:
-        await self.act(self.call.hear, bytes(self._buffer))
+        await self.act(self.call.feed, bytes(self._buffer))
         await self.act(self.call.stop)
 
     async def _run[Value](self, job: Callable[..., Value], *arguments: object) -> Value:
         # Waiting for the service is not the caller being idle.
         left_s, self._idle.deadline = self._idle.deadline - anyio.current_time(), math.inf
-        value = await to_thread.run_sync(job, *arguments, limiter=self._switchboard.threads)
+        value = await to_thread.run_sync(job, *arguments, limiter=self._limiter.threads)
         self._idle.deadline = anyio.current_time() + left_s
         return value
 
     def _settle(self, error_code: str | None) -> None:
         try:
-            self.call.end(error_code)
+            if self._has_begun and error_code:
+                self.call.close(error_code)
+            elif self._has_begun:
+                self.call.hang_up()
+            elif self._redeemed:
+                caller, config = self._redeemed
+                record = CallResult(call_id=config.call_id, status="ended", error=error_code)
+                keep_call(self._service, caller, record)
+        except Unavailable:
+            log.warning("call not settled", extra={"request_id": self._socket.state.request_id})
         except Exception:
-            log.exception("call not settled", extra={"call_id": self.call.order.call_id})
+            log.exception("call not settled", extra={"request_id": self._socket.state.request_id})
 
     def _problem(self, error: Exception) -> dict[str, Any]:
         if isinstance(error, VoxprintError):
@@ -170,7 +191,7 @@ class Line:
             request_id = self._socket.state.request_id
             log.exception("call failed", extra={"request_id": request_id})
             detail = f"The call failed. The service's log has the cause under {request_id}."
-            problem = Problem.with_status(500, "internal_error", detail)
+            problem = Problem.with_status(500, INTERNAL_ERROR, detail)
         wait = {"retry_after": error.retry_after_s} if isinstance(error, RetryLater) else {}
         return {"event": "error", **problem.model_dump(), **wait}
 
@@ -188,7 +209,7 @@ class Line:
         """Of the URL only the route, since the query may hold a ticket or an id."""
         route, call = self._socket.scope["route"].path, self.call if self._has_begun else None
         ENDED.labels(route, outcome).inc()
-        if decision := call and call.decision:
+        if decision := call and call.decision():
             count_decision(
                 "verify" if isinstance(decision, LiveVerification) else "identify", decision
             )

@@ -6,7 +6,7 @@ from fastapi import Depends
 from starlette.requests import HTTPConnection
 
 from app.api.workload import Workload
-from app.service.access import Caller
+from app.service.admin.access import Caller
 from app.service.context import Service
 
 

@@ -8,8 +8,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from app.api.fields import Identifier, Label, Moment, Note
 from app.audio.decoding import AudioSource
 from app.audio.pcm import Encoding
-from app.service.access import Permission
-from app.service.deciding import Terms
+from app.service.admin.access import Permission
+from app.service.decisions.policy import DecisionOptions
 from app.settings import FalseAcceptRate, Threshold
 
 
@@ -104,8 +104,8 @@ class DecisionForm(Reading):
         False, description="Administrator: decide without the guards, and leave no mark on them."
     )
 
-    def terms(self, idempotency_key: str | None = None) -> Terms:
-        return Terms(
+    def options(self, idempotency_key: str | None = None) -> DecisionOptions:
+        return DecisionOptions(
             self.model, self.threshold, self.false_accept_rate, self.dry_run, idempotency_key
         )
 

@@ -12,8 +12,8 @@ from starlette.requests import HTTPConnection
 
 from app.api.bodies import FormRequest, refuse_repeats, with_checked_query
 from app.errors import Unauthorized
-from app.service.access import ADMINISTRATOR, Caller, Permission, caller_with
-from app.service.overview import current_revision
+from app.service.admin.access import ADMINISTRATOR, Caller, Permission, caller_with
+from app.service.admin.status import current_revision
 
 _MAX_FIELDS_BYTES = 1_000_000
 
@@ -56,12 +56,10 @@ def gated_router(
             # Before the upload: a deletion from now on wins against this enrolment.
             state.began_at_revision = await to_thread.run_sync(current_revision, state.service)
 
-    async def read_form(request: Request) -> Request:
+    def with_limit(request: Request) -> FormRequest:
         settings = request.state.service.settings
         max_bytes = settings.max_upload_mb * 1e6 if audio else _MAX_FIELDS_BYTES
-        with_form = FormRequest(request, int(max_bytes))
-        await with_form.read_form(takes_audio=audio)
-        return with_form
+        return FormRequest(request, int(max_bytes))
 
     class GatedRoute(APIRoute):
         def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
@@ -72,11 +70,16 @@ def gated_router(
                 if not self.body_field:
                     names = [field.alias for field in self.dependant.query_params]
                     return await handle(with_checked_query(request, names))
-                with_form = await read_form(request)
-                # Closes the files, which FastAPI does only once it has seen them.
-                async with with_form.form() as form:
+                with_form = with_limit(request)
+                form = await with_form.read_form(takes_audio=audio)
+                try:
+                    # A body can take long to arrive, and the key be revoked meanwhile.
+                    await authenticate(request)
                     refuse_repeats(form, self.body_field.field_info.annotation)
                     return await handle(with_form)
+                finally:
+                    # FastAPI closes the files only once it has seen them.
+                    await form.close()
 
             return admit_and_handle
 

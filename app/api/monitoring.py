@@ -16,6 +16,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.api.problems import Problem
+from app.errors import INTERNAL_ERROR
 from app.service.results import Decision
 
 REQUESTS = Counter("voxprint_requests", "HTTP requests answered.", ["method", "route", "status"])
@@ -79,7 +80,7 @@ class Monitoring:
             log.exception("request failed", extra={"request_id": request_id})
             if status is None:
                 detail = f"The request failed. The service's log has the cause under {request_id}."
-                response = Problem.with_status(500, "internal_error", detail).response()
+                response = Problem.with_status(500, INTERNAL_ERROR, detail).response()
                 await response(scope, receive, send_marked)
         _note(scope, status or _CLIENT_LEFT, time.perf_counter() - started_s)
 

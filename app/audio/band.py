@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 
 import numpy as np
-import scipy.fft
+from scipy import signal
 
 from app.arrays import Floats
 from app.audio.frames import Frames
 from app.audio.spectrum import quantile
 from app.audio.speech import SAMPLE_RATE_HZ, Band, Speech, at_standard_level, shared_band
-from app.features.framing import frame
 
 TELEPHONE_BAND_HZ = (300, 3400)
-_N_TAPS = 257
-_BLOCK_SIZE = 2048
+_TAPS = signal.firwin(
+    257, TELEPHONE_BAND_HZ, window=("kaiser", 7), pass_zero=False, scale=False, fs=SAMPLE_RATE_HZ
+).astype(np.float32)
 # Ratios of power; to that of the voice, unless named otherwise.
 _MIN_TREBLE = 10 ** (-62 / 10)
 _MIN_TREBLE_TO_MIDDLE = 10 ** (-36 / 10)
@@ -69,19 +69,5 @@ def _is_mirrored(original: Floats, image: Floats) -> bool:
 
 
 def telephone_filter(samples: Floats) -> Floats:
-    """Keep 300 to 3,400 Hz, without delay: a windowed-sinc filter applied by overlap-save."""
-    step = _BLOCK_SIZE - _N_TAPS + 1
-    padded = np.pad(samples, (_N_TAPS // 2, _BLOCK_SIZE))
-    spectra = scipy.fft.rfft(frame(padded, _BLOCK_SIZE, step))
-    spectra *= _RESPONSE
-    return scipy.fft.irfft(spectra)[:, _N_TAPS - 1 :].ravel()[: len(samples)]
-
-
-def _telephone_response() -> np.ndarray:
-    offsets = np.arange(_N_TAPS) - _N_TAPS // 2
-    low, high = (2 * edge_hz / SAMPLE_RATE_HZ for edge_hz in TELEPHONE_BAND_HZ)
-    taps = (high * np.sinc(high * offsets) - low * np.sinc(low * offsets)) * np.kaiser(_N_TAPS, 7)
-    return np.fft.rfft(taps, _BLOCK_SIZE).astype(np.complex64)
-
-
-_RESPONSE = _telephone_response()
+    """Keep 300 to 3,400 Hz, without delay."""
+    return signal.oaconvolve(samples, _TAPS, "same")

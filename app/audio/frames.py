@@ -6,8 +6,8 @@ from dataclasses import dataclass, fields, replace
 import numpy as np
 
 from app.arrays import Flags, Floats, Integers
-from app.audio.detector import CONTEXT_FRAMES, detect_speech
 from app.audio.spectrum import FRAME_SIZE, bins_between, power_spectra
+from app.audio.vad import CONTEXT_FRAMES, detect_speech
 from app.features.framing import frame
 
 RANGES_HZ = {
@@ -77,7 +77,7 @@ def scan(samples: Floats, first: int = 0, n_before: int = 0, n_after: int = 0) -
     )
 
 
-class Scanner:
+class StreamingVad:
     """`scan` for samples that come in blocks. It answers `n_ahead` frames late."""
 
     def __init__(self, n_ahead: int = CONTEXT_FRAMES) -> None:

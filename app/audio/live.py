@@ -1,14 +1,13 @@
-"""A live call: headerless bytes in, a recording out for each second of speech."""
+"""A live call: headerless bytes in, an excerpt out for each second of speech."""
 
 import io
 
 import numpy as np
 
 from app.audio.decoding import AudioSource, Resampler
-from app.audio.frames import Frames, Scanner
+from app.audio.frames import Frames, StreamingVad
 from app.audio.pcm import PcmFormat
-from app.audio.recording import MIN_SPEECH_FRAMES, Recording, recording_of
-from app.audio.speech import Band
+from app.audio.recording import MIN_SPEECH_FRAMES, Excerpt
 
 _BLOCK_S = 0.5
 _AHEAD_FRAMES = 15
@@ -26,10 +25,9 @@ class LiveAudio:
         self._bytes, self._first_bytes = bytearray(), bytearray()
         self._n_samples = 0
         self._resampler = Resampler(sample_rate_hz)
-        self._scanner = Scanner(_AHEAD_FRAMES)
+        self._vad = StreamingVad(_AHEAD_FRAMES)
         self._pending: list[Frames] = []
         self._recent_power = np.zeros(0, np.float32)
-        self._band: Band | None = None
 
     @property
     def duration_s(self) -> float:
@@ -43,34 +41,30 @@ class LiveAudio:
         pcm, file = self._pcm, io.BytesIO(self._first_bytes)
         return AudioSource(file, encoding=pcm.encoding, sample_rate_hz=pcm.sample_rate_hz)
 
-    def feed(self, data: bytes) -> list[Recording]:
+    def feed(self, data: bytes) -> list[Excerpt]:
         """Take any number of bytes; most calls only store them."""
         self._bytes += data
         self._first_bytes += data[: _FIRST_BYTES - len(self._first_bytes)]
-        recordings = []
+        seconds = []
         while len(self._bytes) >= self._block_bytes:
-            recordings += self._hear_block(is_last=False)
-        return recordings
+            seconds += self._scan_block(is_last=False)
+        return seconds
 
-    def finish(self) -> list[Recording]:
+    def finish(self) -> list[Excerpt]:
         """The speech that is left at the end of the call. Feed nothing afterwards."""
-        return self._hear_block(is_last=True)
+        return self._scan_block(is_last=True)
 
-    def _hear_block(self, is_last: bool) -> list[Recording]:
+    def _scan_block(self, is_last: bool) -> list[Excerpt]:
         samples = self._pcm.decode(bytes(self._bytes[: self._block_bytes]))
         del self._bytes[: self._block_bytes]
         self._n_samples += len(samples)
         samples = self._resampler.feed(samples[None], is_last)[0]
-        new = self._scanner.feed(samples, is_last)
+        new = self._vad.feed(samples, is_last)
         self._recent_power = np.append(self._recent_power, new.power("voice"))[-_NOISE_FRAMES:]
         frames = Frames.join([*self._pending, new.select(new.is_speech)])
-        recordings = []
+        seconds = []
         while frames.n_speech >= (MIN_SPEECH_FRAMES if is_last else _SPEECH_FRAMES):
             second, frames = frames.split(_SPEECH_FRAMES)
-            recordings.append(
-                recording_of(second, self.duration_s, 0.0, self._band, self._recent_power)
-            )
-            # One band for the whole call, so that its seconds can be added up.
-            self._band = recordings[-1].speech.band
+            seconds.append(Excerpt(second, self.duration_s, surroundings=self._recent_power))
         self._pending = [frames]
-        return recordings
+        return seconds

@@ -1,22 +1,23 @@
-"""Hearing a recording: from an upload to one person's speech, its quality and where it lay."""
+"""From an upload to one person's speech, its quality and where it lay."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from app.arrays import Floats
 from app.audio import quality
-from app.audio.band import band_of, joined, telephone_filter
+from app.audio.band import band_of, telephone_filter
 from app.audio.channels import check_one_voice, choose_channel, one_side
 from app.audio.decoding import AudioSource, read_windows
-from app.audio.detector import CONTEXT_FRAMES
-from app.audio.frames import Frames, Scanner, scan
+from app.audio.frames import Frames, StreamingVad, scan
 from app.audio.pcm import as_floats
 from app.audio.quality import Quality
 from app.audio.spectrum import FRAME_S, FRAME_SIZE
 from app.audio.speech import SAMPLE_RATE_HZ, Band, Speech, at_standard_level
+from app.audio.vad import CONTEXT_FRAMES
 from app.errors import NoSpeech
+from app.pacing import give_way
 
 #: The least that models can measure. Less counts as none.
 MIN_SPEECH_FRAMES = 5
@@ -65,33 +66,66 @@ class Recording:
         )
 
 
-def hear(source: AudioSource, *, max_speech_s: float, max_duration_s: float) -> Recording:
+@dataclass(frozen=True)
+class Excerpt:
+    """Frames with speech in them, which can still be cut or joined before a band is chosen."""
+
+    frames: Frames
+    duration_s: float  # how far the audio was read
+    offset_s: float = 0.0  # where frame 0 lies
+    surroundings: Floats | None = None  # the voice power around, if `frames` holds no pauses
+    is_cut_short: bool = False
+
+    @classmethod
+    def join(cls, parts: Sequence[Excerpt]) -> Excerpt:
+        """Consecutive parts of one call or file as one."""
+        return replace(parts[-1], frames=Frames.join([part.frames for part in parts]))
+
+    @property
+    def speech_s(self) -> float:
+        return self.frames.n_speech * FRAME_S
+
+    def first(self, speech_s: float) -> Excerpt:
+        """Up to where it has given so much speech."""
+        if self.frames.n_speech < (n_frames := _n_frames(speech_s)):
+            return self
+        return replace(self, frames=self.frames.split(n_frames)[0], is_cut_short=True)
+
+    def recording(self, band: Band | None = None) -> Recording:
+        """Its speech, in the band that its own frames show unless one is given."""
+        whole = recording_of(self.frames, self.duration_s, self.offset_s, band, self.surroundings)
+        return replace(whole, is_cut_short=self.is_cut_short)
+
+
+def extract_speech(source: AudioSource, *, max_speech_s: float, max_duration_s: float) -> Recording:
     """The first `max_speech_s` of speech. The caller decides how little is too little."""
-    max_frames = max(round(max_speech_s / FRAME_S), MIN_SPEECH_FRAMES)
+    return read_excerpt(source, max_speech_s, max_duration_s).recording()
+
+
+def read_excerpt(source: AudioSource, max_speech_s: float, max_duration_s: float) -> Excerpt:
+    """Read until there is `max_speech_s` of speech. Raises `NoSpeech` if there is none."""
     windows: list[list[Frames]] = []
     n_speech, duration_s = np.zeros(1, int), 0.0
     for channels, duration_s in _scan_source(source, _WINDOW_S, max_duration_s):  # noqa: B007
         windows.append(channels)
         n_speech = n_speech + np.array([channel.n_speech for channel in channels])
-        if np.max(n_speech) >= max_frames:
+        if np.max(n_speech) >= _n_frames(max_speech_s):
             break
     offset_s = source.start_seconds or 0.0
     if np.max(n_speech) < MIN_SPEECH_FRAMES:
         raise _no_speech(max(duration_s - offset_s, 0), source.channel)
+    is_cut_short = bool(np.max(n_speech) >= _n_frames(max_speech_s))
     frames = choose_channel(_by_channel(windows))
-    is_cut_short = bool(np.max(n_speech) >= max_frames)
-    if frames.n_speech > max_frames:
-        frames, _ = frames.split(max_frames)
-    return replace(recording_of(frames, duration_s, offset_s), is_cut_short=is_cut_short)
+    return Excerpt(frames, duration_s, offset_s, is_cut_short=is_cut_short).first(max_speech_s)
 
 
-def hear_samples(samples: Floats) -> Recording:
-    """`hear` for mono samples at 16 kHz, without limits."""
+def extract_speech_from_samples(samples: Floats) -> Recording:
+    """`extract_speech` for mono samples at 16 kHz, without limits."""
     return recording_of(scan(as_floats(samples)), len(samples) / SAMPLE_RATE_HZ)
 
 
 def speech_in(samples: Floats) -> Speech:
-    """The speech in mono samples at 16 kHz, or the whole clip where `hear` would find none."""
+    """The speech in mono samples at 16 kHz, or the whole clip if it has none."""
     samples = as_floats(samples)
     frames = scan(samples)
     if frames.n_speech >= MIN_SPEECH_FRAMES:
@@ -101,11 +135,11 @@ def speech_in(samples: Floats) -> Speech:
     return _as_speech(samples, band_of(frames))
 
 
-def hear_windows(
+def extract_windows(
     source: AudioSource, *, window_s: float, max_duration_s: float
 ) -> Iterator[Recording]:
     """Go through a whole recording in windows of `window_s`, leaving out those without speech."""
-    window_frames = max(round(window_s / FRAME_S), MIN_SPEECH_FRAMES)
+    window_frames = _n_frames(window_s)
     scan_s = window_frames * FRAME_S * max(_WINDOW_S // window_s, 1)
     offset_s, duration_s = source.start_seconds or 0.0, 0.0
     history: list[list[Frames]] = []
@@ -125,16 +159,6 @@ def hear_windows(
     if is_silent:
         raise _no_speech(max(duration_s - offset_s, 0), source.channel)
     check_one_voice(_by_channel(history))
-
-
-def join(recordings: Sequence[Recording]) -> Recording:
-    """Consecutive parts of one call or file as one."""
-    return Recording(
-        joined([r.speech for r in recordings]),
-        Quality.of_all([r.quality for r in recordings]),
-        _merged(segment for r in recordings for segment in r.segments),
-        max(r.duration_s for r in recordings),
-    )
 
 
 def recording_of(
@@ -174,12 +198,13 @@ def _scan_source(
     """Each window's frames on the chosen channel or on all, and the time that was reached."""
     windows = read_windows(source, window_s, max_duration_s)
     window = next(windows, None)
-    scanners = [] if window is None else [Scanner(n_ahead) for _ in window]
+    vads = [] if window is None else [StreamingVad(n_ahead) for _ in window]
     n_samples = round((source.start_seconds or 0.0) * SAMPLE_RATE_HZ)
     while window is not None:
+        give_way()
         following = next(windows, None)
         n_samples += window.shape[1]
-        channels = [s.feed(row, following is None) for s, row in zip(scanners, window, strict=True)]
+        channels = [s.feed(row, following is None) for s, row in zip(vads, window, strict=True)]
         if source.channel is not None:
             channels = [one_side(channels, source.channel)]
         yield channels, n_samples / SAMPLE_RATE_HZ
@@ -200,13 +225,8 @@ def _segments(frames: Frames, offset_s: float) -> list[tuple[float, float]]:
     ]
 
 
-def _merged(segments: Iterable[tuple[float, float]]) -> list[tuple[float, float]]:
-    merged: list[tuple[float, float]] = []
-    for start_s, end_s in segments:
-        if merged and merged[-1][1] == start_s:
-            start_s = merged.pop()[0]
-        merged.append((start_s, end_s))
-    return merged
+def _n_frames(speech_s: float) -> int:
+    return max(round(speech_s / FRAME_S), MIN_SPEECH_FRAMES)
 
 
 def _no_speech(duration_s: float, channel: int | None = None) -> NoSpeech:

@@ -1,6 +1,6 @@
 """Recognising audio that was heard before, even trimmed, rescaled or re-encoded.
 
-A trace holds 32 bits for each 16 ms: whether the slope of the spectrum rose or fell at 32 places
+A fingerprint holds 32 bits for each 16 ms: whether the slope of the spectrum rose or fell at 32 places
 between 320 and 1,750 Hz (the idea of Haitsma and Kalker's audio fingerprint). The bits follow the
 pitch harmonics of one utterance, which nobody repeats exactly. A word of zeros marks a pause.
 """
@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 import soxr
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from app.arrays import Doubles, Floats, Integers
+from app.arrays import Doubles, Flags, Floats, Integers
 from app.audio.recording import Recording
 from app.audio.spectrum import windowed_power
 from app.audio.speech import SAMPLE_RATE_HZ
@@ -20,7 +20,7 @@ from app.features.framing import frame
 
 Words = NDArray[np.uint32]
 
-# Stored traces stop matching if any of these change.
+# Stored fingerprints stop matching if any of these change.
 _RATE_HZ = 4_000
 _HOP = 64
 _FFT_SIZE = 384
@@ -28,9 +28,6 @@ _LAG = 4
 _MAX_PAUSE_S = 2.0
 _WINDOW = np.hanning(_FFT_SIZE).astype(np.float32)
 _EDGES = np.rint(np.geomspace(320, 1750, 34) * _FFT_SIZE / _RATE_HZ)
-_BANDS = np.equal.outer(
-    np.searchsorted(_EDGES, np.arange(_FFT_SIZE // 2 + 1), "right") - 1, np.arange(33)
-).astype(np.float32)
 
 _N_SHIFTS = 4
 # Unrelated words differ in 16 bits, copies in about 3 to 9. Each word of a stretch adds its
@@ -46,46 +43,68 @@ _MAX_LEAD_S, _MIN_SEQUEL_S = 3.0, 1.5
 
 
 class Stretch(NamedTuple):
-    """Words `start` to `end` of a trace, which match an earlier one's `shift` words later."""
+    """Words `start` to `end` of a fingerprint, which match an earlier one's `shift` words later."""
 
     start: int
     end: int
     shift: int
-    #: Of the trace's speech.
+    #: Of the fingerprint's speech.
     share: float
 
 
-def trace(recording: Recording) -> bytes:
+def audio_fingerprint(recording: Recording) -> bytes:
     """250 bytes per second. It derives from a voice, so store and erase it like a voiceprint."""
+    changes, is_sounding = slope_changes(recording, _BANDS)
+    return (as_words(changes[:, 0] > 0) * is_sounding).tobytes()
+
+
+def band_weights(scales: ArrayLike) -> Floats:
+    """(n_bins, n_scales, 33): each bin's share in each band, with the bands moved by each scale."""
+    edges = np.multiply.outer(scales, _EDGES - 0.5)
+    bins = np.arange(_FFT_SIZE // 2 + 1)[:, None, None]
+    overlaps = np.minimum(bins + 0.5, edges[:, 1:]) - np.maximum(bins - 0.5, edges[:, :-1])
+    return overlaps.clip(0).astype(np.float32)
+
+
+_BANDS = band_weights([1.0])
+
+
+def slope_changes(recording: Recording, bands: Floats) -> tuple[Floats, Flags]:
+    """The values behind the bits, (n_words, n_scales, 32), and which words are not pauses."""
     samples = np.pad(_timeline(recording), _FFT_SIZE // 2)
-    power = windowed_power(frame(samples, _FFT_SIZE, _HOP), _WINDOW) @ _BANDS
-    slopes = np.diff(np.log(power + np.float32(1e-12)), axis=1)
-    words = np.packbits(slopes[_LAG:] > slopes[:-_LAG], axis=1).view("<u4").ravel()
+    power = np.tensordot(windowed_power(frame(samples, _FFT_SIZE, _HOP), _WINDOW), bands, 1)
+    slopes = np.diff(np.log(power + np.float32(1e-12)))
     is_sounding = samples[_FFT_SIZE // 2 :: _HOP][: len(power)] != 0
-    words[~(is_sounding[_LAG:] & is_sounding[:-_LAG])] = 0
-    return words.tobytes()
+    return slopes[_LAG:] - slopes[:-_LAG], is_sounding[_LAG:] & is_sounding[:-_LAG]
 
 
-def is_reused(trace: bytes, earlier: Sequence[bytes]) -> bool:
-    """Whether any stretch of this audio, from about a second up, is in an earlier trace."""
-    return trace in earlier or any(_matches(trace, earlier))
+def as_words(bits: Flags) -> Words:
+    """Pack the last axis, of 32."""
+    return np.packbits(bits.ravel()).view("<u4").reshape(bits.shape[:-1])
 
 
-def is_duplicate(trace: bytes, earlier: Sequence[bytes]) -> bool:
-    """Whether most of this audio is in the earlier traces, so that it would add little."""
-    return trace in earlier or any(m.share >= _DUPLICATE_SHARE for m in _matches(trace, earlier))
+def is_reused(fingerprint: bytes, earlier: Sequence[bytes]) -> bool:
+    """Whether any stretch of this audio, from about a second up, is in an earlier fingerprint."""
+    return fingerprint in earlier or any(_matches(fingerprint, earlier))
 
 
-def opening_of(trace: bytes) -> bytes:
-    return trace[: 4 * round(_OPENING_S / _WORD_S)]
+def is_duplicate(fingerprint: bytes, earlier: Sequence[bytes]) -> bool:
+    """Whether most of this audio is in the earlier fingerprints, so that it would add little."""
+    return fingerprint in earlier or any(
+        m.share >= _DUPLICATE_SHARE for m in _matches(fingerprint, earlier)
+    )
 
 
-def shared_start(trace: bytes, other: bytes) -> tuple[float, float] | None:
+def opening_of(fingerprint: bytes) -> bytes:
+    return fingerprint[: 4 * round(_OPENING_S / _WORD_S)]
+
+
+def shared_start(fingerprint: bytes, other: bytes) -> tuple[float, float] | None:
     """The seconds of speech in each up to which two recordings are the same, and then differ."""
-    own_s, other_s = _speech_seconds(trace), _speech_seconds(other)
+    own_s, other_s = _speech_seconds(fingerprint), _speech_seconds(other)
     ends_s = 0.0, 0.0
     # An announcement may come in parts, with pauses that vary.
-    for start, end, shift, *_ in sorted(_matches(trace, [other])):
+    for start, end, shift, *_ in sorted(_matches(fingerprint, [other])):
         lead_s = max(own_s[start] - ends_s[0], other_s[start + shift] - ends_s[1])
         if lead_s <= _MAX_LEAD_S and own_s[end] > ends_s[0]:
             ends_s = float(own_s[end]), float(other_s[end + shift])
@@ -93,14 +112,14 @@ def shared_start(trace: bytes, other: bytes) -> tuple[float, float] | None:
     return ends_s if ends_s[0] and goes_on else None
 
 
-def after(trace: bytes, speech_s: float) -> bytes:
-    """The trace without its first `speech_s` of speech."""
-    return trace[4 * int(np.searchsorted(_speech_seconds(trace), speech_s)) :]
+def after(fingerprint: bytes, speech_s: float) -> bytes:
+    """The fingerprint without its first `speech_s` of speech."""
+    return fingerprint[4 * int(np.searchsorted(_speech_seconds(fingerprint), speech_s)) :]
 
 
-def _speech_seconds(trace: bytes) -> Doubles:
+def _speech_seconds(fingerprint: bytes) -> Doubles:
     """The speech before each word, and in all. Each run of words is `_LAG` short of its speech."""
-    is_sounding = np.frombuffer(trace, "<u4") != 0
+    is_sounding = np.frombuffer(fingerprint, "<u4") != 0
     begins = is_sounding & ~np.append(False, is_sounding)[:-1]
     return np.append(0, np.cumsum(is_sounding + _LAG * begins)) * _WORD_S
 
@@ -117,9 +136,9 @@ def _timeline(recording: Recording) -> Floats:
     return np.concatenate(pieces)
 
 
-def _matches(trace: bytes, earlier: Sequence[bytes]) -> Iterator[Stretch]:
+def _matches(fingerprint: bytes, earlier: Sequence[bytes]) -> Iterator[Stretch]:
     """The best stretch of each likely alignment, if its evidence suffices."""
-    new, old = np.frombuffer(trace, "<u4"), np.frombuffer(b"".join(earlier), "<u4")
+    new, old = np.frombuffer(fingerprint, "<u4"), np.frombuffer(b"".join(earlier), "<u4")
     for shift in _likely_shifts(new, old):
         ours, theirs = new[max(-shift, 0) :], old[max(shift, 0) :]
         ours, theirs = ours[: len(theirs)], theirs[: len(ours)]

@@ -10,7 +10,7 @@ from app.cli.printing import counted
 from app.errors import InvalidRequest
 
 if TYPE_CHECKING:
-    from app.service.analysis import Analysis
+    from app.analysis.nonlinear import Analysis
 
 PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 
@@ -28,8 +28,8 @@ def analyze(
     end_seconds: Annotated[float | None, typer.Option(help="Skip the audio after this.")] = None,
 ) -> None:
     """Show a recording's quality, fractal dimension, Hurst exponents and phase space."""
+    from app.analysis.nonlinear import analyse
     from app.audio.decoding import AudioSource
-    from app.service.analysis import analyse
     from app.settings import load_settings
 
     if plot and plot.suffix.lower() not in PLOT_SUFFIXES:

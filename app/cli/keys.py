@@ -36,7 +36,7 @@ def create(
 
     from app.api.forms import KeyForm
     from app.api.problems import invalid_fields
-    from app.service import access
+    from app.service.admin import access
     from app.settings import load_settings
     from app.store.database import open_existing_database
 
@@ -56,7 +56,7 @@ def create(
 @keys.command("list")
 def list_keys() -> None:
     """List the keys that were issued."""
-    from app.service import access
+    from app.service.admin import access
     from app.settings import load_settings
     from app.store.database import open_existing_database
 
@@ -78,7 +78,7 @@ def list_keys() -> None:
 @keys.command()
 def revoke(key_id: str) -> None:
     """Revoke a key, at once and on every replica."""
-    from app.service import access
+    from app.service.admin import access
     from app.settings import load_settings
     from app.store.database import open_existing_database
 

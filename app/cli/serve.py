@@ -3,15 +3,15 @@
 import logging.config
 import os
 import signal
+import socket
 import sys
 from contextlib import closing
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated
 from urllib.parse import quote
 
 import typer
 
-from app.cli.workers import listen, run_workers, usable_cores
+from app.cli.workers import metrics_folder, run_workers, usable_cores
 from app.errors import SetupError
 
 if TYPE_CHECKING:
@@ -33,8 +33,6 @@ _LOGGING = {
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {"app": {"level": "INFO"}},
 }
-# Workers count in memory-mapped files, and touching one on a full disk kills the process.
-_METRICS_PARENT = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
 
 log = logging.getLogger(__name__)
 
@@ -61,8 +59,7 @@ def serve(
     workers = workers or usable_cores()
 
     _check_address(host, port)
-    with TemporaryDirectory(prefix="voxprint-metrics-", dir=_METRICS_PARENT) as metrics_folder:
-        os.environ["PROMETHEUS_MULTIPROC_DIR"] = metrics_folder
+    with metrics_folder():
         models, key = _prepare()
         _announce(_local_url(host, port), key, show_key_command, list(models))
         run_workers(
@@ -85,7 +82,8 @@ def serve(
 
 def _check_address(host: str, port: int) -> None:
     try:
-        listen(host, port).close()
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        socket.create_server((host, port), family=family).close()
     except OSError as error:
         raise SetupError(
             f"Cannot listen on {host} port {port}: {error.strerror}. Choose another with --host "
@@ -97,7 +95,7 @@ def _prepare() -> tuple[Models, str]:
     """Fail here, once and clearly, rather than in every worker. Returns the models and the key."""
     from app.key_files import administrator_key
     from app.models.registry import find_model
-    from app.service.upgrades import load_models
+    from app.service.admin.upgrades import load_models
     from app.settings import load_settings
     from app.store.database import open_database
 

@@ -1,19 +1,19 @@
 """The processes that serve: how many there are, how each starts, and when it must end."""
 
 import ctypes
-import gc
 import importlib
 import logging
 import math
-import multiprocessing
 import os
 import platform
+import shutil
 import signal
-import socket
 import sys
 import tempfile
 import threading
-from contextlib import suppress
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -21,10 +21,12 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from fastapi import FastAPI
 
-    from app.service.upgrades import LoadedModel
+    from app.service.admin.upgrades import LoadedModel
 
     Models = dict[str, LoadedModel]
 
+# Workers count in memory-mapped files, and touching one on a full disk kills the process.
+_METRICS_PARENT = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
 # From glibc's malloc.h.
 _M_TOP_PAD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -2, -3, -8
 
@@ -39,43 +41,35 @@ def usable_cores(quota_file: Path = Path("/sys/fs/cgroup/cpu.max")) -> int:
     return cores
 
 
-def listen(host: str, port: int, *, shared: bool = False) -> socket.socket:
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    return socket.create_server((host, port), family=family, reuse_port=shared)
+@contextmanager
+def metrics_folder() -> Iterator[None]:
+    """Give the workers a folder to count in, for as long as the supervisor runs."""
+    folder, supervisor = tempfile.mkdtemp("", "voxprint-metrics-", _METRICS_PARENT), os.getpid()
+    os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
+    try:
+        yield
+    finally:
+        # A forked worker leaves through here too.
+        if os.getpid() == supervisor:
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def run_workers(host: str, port: int, workers: int, models: Models, **options: Any) -> None:
+    """Serve until told to stop. `options` are uvicorn's."""
     import uvicorn
 
     _tune_allocator()
     if workers > 1 and sys.platform == "linux":
-        _run_forked(host, port, workers, models, **options)
+        from app.cli.forking import run_forked
+
+        importlib.import_module("app.api.application")
+        address = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+        heartbeat_dir = os.environ["PROMETHEUS_MULTIPROC_DIR"]
+        run_forked(partial(start_supervised, models), address, workers, heartbeat_dir, **options)
     else:
         # Workers that are not forked have to load the models for themselves.
-        app = partial(start_worker, models) if workers == 1 else f"{__name__}:start_worker"
+        app = partial(start_worker, models) if workers == 1 else f"{__name__}:start_supervised"
         uvicorn.run(app, factory=True, host=host, port=port, workers=workers, **options)
-
-
-def _run_forked(host: str, port: int, workers: int, models: Models, **options: Any) -> None:
-    """Load once and fork: a worker then starts at once, and shares the code and the models."""
-    import uvicorn._subprocess
-    from uvicorn.supervisors import Multiprocess
-
-    sockets: list[socket.socket] = []
-
-    def start_listening() -> FastAPI:
-        # With a socket each, the kernel spreads connections. On a common one, whichever worker
-        # wakes first takes a client's whole pool and the others idle.
-        sockets.append(listen(host, port, shared=True))
-        return start_worker(models)
-
-    importlib.import_module("app.api.application")
-    # A collection would write to every object, and so unshare its page.
-    gc.freeze()
-    # Uvicorn has no setting for how it starts workers.
-    vars(uvicorn._subprocess)["spawn"] = multiprocessing.get_context("fork")
-    config = uvicorn.Config(start_listening, factory=True, workers=workers, **options)
-    Multiprocess(config, sockets).run()
 
 
 def _tune_allocator() -> None:
@@ -88,8 +82,7 @@ def _tune_allocator() -> None:
 
 
 def start_worker(models: Models | None = None) -> FastAPI:
-    """Uvicorn calls this in each worker."""
-    end_with_parent()
+    """Make the application, in the process that is to serve it."""
     logging.captureWarnings(True)
     # The event loop waits this long for the interpreter at each read and write.
     sys.setswitchinterval(0.001)
@@ -102,23 +95,23 @@ def start_worker(models: Models | None = None) -> FastAPI:
     return create_app(models=models)
 
 
-def forget_dead_workers(metrics_folder: Path) -> None:
+def forget_dead_workers(folder: Path) -> None:
     """Or the calls that a crashed worker held would count as live for ever."""
-    for gauges in metrics_folder.glob("gauge_live*.db"):
+    for gauges in folder.glob("gauge_live*.db"):
         try:
             os.kill(int(gauges.stem.rpartition("_")[2]), 0)
         except ProcessLookupError:
             gauges.unlink(missing_ok=True)
 
 
-def end_with_parent() -> None:
-    """A worker that outlived a killed supervisor would keep the port from the next one."""
-    parent = multiprocessing.parent_process()
-    if parent is None:
-        return
+def start_supervised(models: Models | None = None) -> FastAPI:
+    """Start a worker that ends with its supervisor, or it would keep the port from the next one."""
+    supervisor = os.getppid()
 
     def wait_and_stop() -> None:
-        parent.join()
+        while os.getppid() == supervisor:
+            time.sleep(0.2)
         os.kill(os.getpid(), signal.SIGTERM)
 
     threading.Thread(target=wait_and_stop, daemon=True).start()
+    return start_worker(models)

@@ -12,7 +12,7 @@ from app.audio.channels import choose_channel
 from app.audio.crosstalk import leaked_frames
 from app.audio.decoding import read_channels
 from app.audio.frames import Frames, scan
-from app.audio.recording import hear_samples
+from app.audio.recording import extract_speech_from_samples
 from app.audio.spectrum import FRAME_SIZE
 from app.audio.speech import SAMPLE_RATE_HZ, Speech, at_standard_level
 from app.errors import AmbiguousChannels, NoSpeech, SetupError, VoxprintError
@@ -67,7 +67,7 @@ def read_takes(
         if (samples := read_voice(path, channel)) is None:
             continue
         try:
-            recording = hear_samples(samples)
+            recording = extract_speech_from_samples(samples)
         except NoSpeech as error:
             _leave_out(path, error)
             continue

@@ -72,13 +72,13 @@ class ClassicalModel[P: Parameters](ABC):
 
     @staticmethod
     @abstractmethod
-    def describe(statistics: Floats, background: Background, parameters: P) -> Floats:
+    def supervector(statistics: Floats, background: Background, parameters: P) -> Floats:
         """The speaker's model as one vector, on which session compensation works."""
 
     @classmethod
     @abstractmethod
     def fit_background(cls, pieces: Pieces, parameters: P, rng: np.random.Generator) -> Background:
-        """What `summarise` and `describe` need, for one band."""
+        """What `summarise` and `supervector` need, for one band."""
 
     def measure(self, speech: Speech) -> Floats:
         frames = self.features(speech, self.parameters)
@@ -137,7 +137,7 @@ class ClassicalModel[P: Parameters](ABC):
 
         def vector(frames: Floats) -> Floats:
             statistics = cls.summarise(frames, background, parameters)
-            return cls.describe(statistics, background, parameters)
+            return cls.supervector(statistics, background, parameters)
 
         vectors = [np.array([vector(frames) for frames in own]) for own in pieces]
         return background | fit_compensation(vectors, parameters.nuisance_rank)

@@ -139,7 +139,9 @@ class FbmModel(MelModel[FbmParameters]):
         return np.concatenate(parts, dtype=np.float32)
 
     @staticmethod
-    def describe(statistics: Floats, background: Background, parameters: FbmParameters) -> Floats:
+    def supervector(
+        statistics: Floats, background: Background, parameters: FbmParameters
+    ) -> Floats:
         """Log ratios, scaled so that a bin counts in a cosine by how often it is visited."""
         usual = background["histograms"]
         table = np.log(_histograms(statistics, background, parameters) / usual) * np.sqrt(usual)

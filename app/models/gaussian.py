@@ -104,7 +104,7 @@ class GaussianModel(ClassicalModel[GaussianParameters]):
         return {"mean": pooled.mean(axis=0), "whitening": whitening(pooled)}
 
     @staticmethod
-    def describe(
+    def supervector(
         statistics: Floats, background: Background, parameters: GaussianParameters
     ) -> Floats:
         return _flatten(*_estimate(statistics, parameters))

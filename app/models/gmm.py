@@ -87,7 +87,9 @@ class GmmModel(MelModel[GmmParameters]):
         return np.column_stack([offsets, counts]).ravel()
 
     @staticmethod
-    def describe(statistics: Floats, background: Background, parameters: GmmParameters) -> Floats:
+    def supervector(
+        statistics: Floats, background: Background, parameters: GmmParameters
+    ) -> Floats:
         """How far MAP moves each mean, scaled so that half the squared length bounds the KL."""
         weights = background["weights"][:, None]
         sums = statistics.reshape(len(weights), -1)

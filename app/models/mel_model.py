@@ -39,7 +39,7 @@ class MelModel[M: MelParameters](ClassicalModel[M]):
     is_linear = True
 
     def frame_terms(self, statistics: Floats, background: Background) -> Floats:
-        """What to multiply `describe` by, for these frames' mean log-likelihood ratio.
+        """What to multiply `supervector` by, for these frames' mean log-likelihood ratio.
 
         Only a recipe without compensation needs it.
         """
@@ -47,7 +47,7 @@ class MelModel[M: MelParameters](ClassicalModel[M]):
 
     def voiceprint(self, statistics: Floats, band: Band) -> Floats:
         background = self.background(band)
-        vector = self.describe(statistics, background, self.parameters)
+        vector = self.supervector(statistics, background, self.parameters)
         return compensate(vector, background) if self.parameters.nuisance_rank else vector
 
     def probe(self, statistics: Floats, band: Band) -> Floats:

@@ -9,26 +9,26 @@ from collections.abc import Collection, Iterable, Mapping
 from app.audio.assessment import assess
 from app.audio.band import as_band
 from app.audio.speech import Band, Speech
-from app.scoring.measurement import Measurement
 from app.scoring.scorer import Scorer
+from app.scoring.statistics import SufficientStats
 
 
-def measure_bands(scorer: Scorer, speech: Speech) -> dict[Band, Measurement]:
+def measure_bands(scorer: Scorer, speech: Speech) -> dict[Band, SufficientStats]:
     bands = _bands_within(scorer.band_for(speech.band))
     return {band: scorer.measure(as_band(speech, band)) for band in bands}
 
 
-def assess_bands(speech: Speech) -> dict[Band, Measurement]:
+def assess_bands(speech: Speech) -> dict[Band, SufficientStats]:
     """The speech's degradation, in the form in which a model's statistics are stored."""
     return {
-        band: Measurement(assess(as_band(speech, band)).degradation, speech.seconds, band)
+        band: SufficientStats(assess(as_band(speech, band)).degradation, speech.seconds, band)
         for band in _bands_within(speech.band)
     }
 
 
-def merge(samples: Iterable[Mapping[Band, Measurement]]) -> dict[Band, Measurement]:
+def merge(samples: Iterable[Mapping[Band, SufficientStats]]) -> dict[Band, SufficientStats]:
     """In each band, the sum over the samples that have it."""
-    totals: dict[Band, Measurement] = {}
+    totals: dict[Band, SufficientStats] = {}
     for sample in samples:
         for band, measurement in sample.items():
             totals[band] = totals[band] + measurement if band in totals else measurement

@@ -17,8 +17,8 @@ from app.arrays import Doubles, Flags, Floats
 from app.audio.band import joined
 from app.audio.speech import Speech
 from app.scoring.calibration import RECORDING_SECONDS
-from app.scoring.measurement import Measurement
 from app.scoring.scorer import Probe, Scorer
+from app.scoring.statistics import SufficientStats
 
 _PIECE_S = 1.5
 _MAX_PIECES = 40
@@ -71,7 +71,7 @@ def divide(scorer: Scorer, speeches: Sequence[Speech]) -> list[Division]:
     return divisions
 
 
-def _measure_pieces(scorer: Scorer, speeches: Sequence[Speech]) -> list[Measurement]:
+def _measure_pieces(scorer: Scorer, speeches: Sequence[Speech]) -> list[SufficientStats]:
     """An even number of equal pieces, or none if the speech is too short to judge."""
     whole = joined(speeches)
     if whole.seconds < RECORDING_SECONDS[0]:
@@ -81,7 +81,7 @@ def _measure_pieces(scorer: Scorer, speeches: Sequence[Speech]) -> list[Measurem
     return [scorer.measure(Speech(part, whole.band)) for part in parts]
 
 
-def _likeness(scorer: Scorer, pieces: Sequence[Measurement]) -> Doubles:
+def _likeness(scorer: Scorer, pieces: Sequence[SufficientStats]) -> Doubles:
     """Raw scores between the pieces, made symmetric, with every row and column centred."""
     model = scorer.model
     vectors = np.stack([model.voiceprint(each.statistics, each.band) for each in pieces])
@@ -113,7 +113,7 @@ def _two_groups(likeness: Doubles) -> Flags:
     return np.argsort(np.argsort(axis)) < np.clip(np.sum(axis < 0), least, len(axis) - least)
 
 
-def _score_sides(scorer: Scorer, pieces: Sequence[Measurement], is_first: Flags) -> Division:
+def _score_sides(scorer: Scorer, pieces: Sequence[SufficientStats], is_first: Flags) -> Division:
     sides = [reduce(add, compress(pieces, chosen)) for chosen in (is_first, ~is_first)]
     shorter, longer = sorted(sides, key=lambda side: side.seconds)
     return _compare(scorer, scorer.probe(shorter), scorer.voiceprint(longer))

@@ -18,8 +18,8 @@ from app.models.protocol import Model
 from app.models.registry import digest_of, load_model
 from app.scoring.calibration import CALIBRATION_FILE, ENROLMENT_SECONDS, Calibration
 from app.scoring.cohort import COHORT_FILE, Cohort, normalise
-from app.scoring.measurement import Measurement
 from app.scoring.outdated import made_safe, shipped_like
+from app.scoring.statistics import SufficientStats
 
 # A voiceprint: the model's vector, its degradation, the cohort's mean and spread, and seconds.
 VECTOR = slice(None, -3 - N_SHIFTS)
@@ -100,17 +100,17 @@ class Scorer:
         """A model that was fitted to telephone speech alone hears everything in that band."""
         return Band.NARROW if self.is_narrow_only else band
 
-    def measure(self, speech: Speech) -> Measurement:
+    def measure(self, speech: Speech) -> SufficientStats:
         speech = as_band(speech, self.band_for(speech.band))
         # Rounded as it will be stored, so that a measurement read back scores the same.
         seconds = float(np.float32(speech.seconds))
         statistics, degradation = self.model.measure(speech), assess(speech).degradation
-        return Measurement(statistics, seconds, speech.band, degradation)
+        return SufficientStats(statistics, seconds, speech.band, degradation)
 
-    def voiceprint(self, measurement: Measurement) -> Floats:
+    def voiceprint(self, measurement: SufficientStats) -> Floats:
         return self.voiceprints([measurement])[0]
 
-    def voiceprints(self, measurements: Sequence[Measurement]) -> Floats:
+    def voiceprints(self, measurements: Sequence[SufficientStats]) -> Floats:
         """One row for each measurement, all of one band; much faster than one at a time."""
         band = measurements[0].band
         vectors = np.stack([self.model.voiceprint(each.statistics, band) for each in measurements])
@@ -122,7 +122,7 @@ class Scorer:
         seconds = [each.seconds for each in measurements]
         return np.column_stack([vectors, degradations, norms, seconds]).astype(np.float32)
 
-    def probe(self, measurement: Measurement) -> Probe:
+    def probe(self, measurement: SufficientStats) -> Probe:
         vector = self.model.probe(measurement.statistics, measurement.band)
         norm = self.cohort.probe_norm(vector, measurement.band) if self.cohort else _NO_NORM
         return Probe(vector, norm, measurement.seconds, measurement.band, measurement.degradation)

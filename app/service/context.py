@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from app.audio.speech import Band
 from app.errors import InvalidRequest
 from app.scoring.scorer import Scorer
-from app.service.roster import Backlog, Roster
-from app.service.upgrades import LoadedModel, load_models
+from app.service.admin.upgrades import LoadedModel, load_models
+from app.service.gallery.cache import Backlog, GalleryCache
 from app.settings import Settings
 from app.store.calibrations import load_calibration
 from app.store.database import Database, open_database
@@ -22,7 +22,7 @@ class ServedModel:
         self.fingerprint = scorer.fingerprint
         self.backlog = Backlog(database, scorer.fingerprint)
         #: By the band of the probe, each loaded on first use.
-        self.rosters: dict[Band, Roster] = {}
+        self.caches: dict[Band, GalleryCache] = {}
         self._database = database
         self._calibrated: tuple[str | None, Scorer] = (None, scorer)
 
@@ -35,13 +35,13 @@ class ServedModel:
             self._calibrated = (stored, scorer)
         return scorer
 
-    def roster(self, probe_band: Band) -> Roster:
+    def cache(self, probe_band: Band) -> GalleryCache:
         """As of the last committed write."""
-        roster = self.rosters.get(probe_band) or self.rosters.setdefault(
-            probe_band, Roster(self._database, self.builder, probe_band)
+        cache = self.caches.get(probe_band) or self.caches.setdefault(
+            probe_band, GalleryCache(self._database, self.builder, probe_band)
         )
-        roster.catch_up()
-        return roster
+        cache.catch_up()
+        return cache
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,8 @@ class Service:
     models: dict[str, ServedModel]
     #: Set while SQLite's log may still hold something erased; so at the start too.
     needs_scrub: threading.Event = field(default_factory=threading.Event)
+    #: The names of the records of this process's calls, whose leases it renews.
+    live_calls: set[str] = field(default_factory=set)
 
     @classmethod
     def open(cls, settings: Settings, loaded: Mapping[str, LoadedModel] | None = None) -> Service:

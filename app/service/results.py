@@ -21,7 +21,7 @@ class Quality(Result):
     advice: list[str] = Field(description="Empty when all is well.", examples=[[]])
 
 
-class Heard(Result):
+class SpeechSpan(Result):
     """The part of a recording that was used."""
 
     speech_seconds: float = Field(examples=[4.6])
@@ -33,7 +33,7 @@ class Heard(Result):
     quality: Quality
 
 
-class Decision(Heard):
+class Decision(SpeechSpan):
     model: str = Field(examples=["neural"])
     threshold: float = Field(examples=[2.1])
     false_accept_rate: float = Field(
@@ -111,7 +111,7 @@ class Speaker(Result):
 
 class Enrolment(Speaker):
     quality: Quality = Field(description="Of the request's speech as a whole.")
-    heard: list[Heard | None] = Field(
+    heard: list[SpeechSpan | None] = Field(
         description="For each file in order; null for one that held no speech and was left out."
     )
     similar_speakers: list[Candidate] = Field(

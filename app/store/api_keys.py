@@ -22,6 +22,7 @@ class ApiKey:
 
 _VALID = select(api_keys).where(api_keys.c.revoked_at.is_(None))
 _BY_DIGEST = _VALID.where(api_keys.c.digest == bindparam("digest"))
+_HOLD = _VALID.where(api_keys.c.key_id == bindparam("key_id")).with_for_update(read=True)
 
 
 def digest_of_secret(secret: str) -> str:
@@ -45,8 +46,9 @@ def by_secret(session: Session, secret: str) -> ApiKey | None:
     return next(map(_key, session.rows(_BY_DIGEST, digest=digest_of_secret(secret))), None)
 
 
-def by_id(session: Session, key_id: str) -> ApiKey | None:
-    return next(map(_key, session.rows(_VALID.where(api_keys.c.key_id == key_id))), None)
+def is_valid(session: Session, key_id: str) -> bool:
+    """Whether the key stands. If so, its revocation waits until this transaction ends."""
+    return bool(session.rows(_HOLD, key_id=key_id))
 
 
 def every(session: Session) -> list[ApiKey]:

@@ -1,4 +1,4 @@
-"""Traces of how each group's latest enrolment recordings opened."""
+"""Fingerprints of how each group's latest enrolment recordings opened."""
 
 import time
 from dataclasses import asdict, dataclass
@@ -13,7 +13,7 @@ KEPT_PER_GROUP = 30
 
 @dataclass(frozen=True)
 class Opening:
-    trace: bytes
+    audio_fingerprint: bytes
     #: False once an announcement has been cut from the sample, or if there is no sample.
     is_in_sample: bool
     sample_key: int | None = None
@@ -32,7 +32,8 @@ def of_speaker(session: Session, speaker_key: int) -> list[Opening]:
 
 def append(session: Session, group: str | None, opening: Opening) -> None:
     row = {"key": new_key(), "group_name": group, "created_at": time.time()}
-    session.insert(openings, row | asdict(opening))
+    row |= asdict(opening)
+    session.insert(openings, {"trace": row.pop("audio_fingerprint"), **row})
     keys = select(openings.c.key).where(_in_group(group))
     newest_spent = session.value(
         keys.order_by(openings.c.key.desc()).offset(KEPT_PER_GROUP).limit(1)

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 from sqlalchemy import bindparam, delete, exists, select
 
 from app.audio.speech import Band
-from app.scoring.measurement import Measurement
+from app.scoring.statistics import SufficientStats
 from app.store.database import Session
 from app.store.tables import measurements, samples
 
@@ -48,11 +48,11 @@ _UNMEASURED = select(samples.c.key).where(
 def insert(
     session: Session,
     sample: Sample,
-    trace: bytes,
+    audio_fingerprint: bytes,
     speech: bytes | None,
-    by_fingerprint: Mapping[str, Mapping[Band, Measurement]],
+    by_fingerprint: Mapping[str, Mapping[Band, SufficientStats]],
 ) -> None:
-    session.insert(samples, {**asdict(sample), "trace": trace, "speech": speech})
+    session.insert(samples, {**asdict(sample), "trace": audio_fingerprint, "speech": speech})
     for fingerprint, by_band in by_fingerprint.items():
         insert_measurements(session, sample.key, fingerprint, by_band)
 
@@ -68,7 +68,7 @@ def of_speakers(session: Session, speaker_keys: Iterable[int]) -> dict[int, list
     return found
 
 
-def traces(session: Session, speaker_key: int) -> dict[int, bytes]:
+def audio_fingerprints(session: Session, speaker_key: int) -> dict[int, bytes]:
     """By the sample's key."""
     rows = session.rows(_TRACES, speaker_key=speaker_key)
     return {row["key"]: session.cipher.open(samples.c.trace, row) for row in rows}
@@ -82,7 +82,7 @@ def kept_speech(session: Session, key: int) -> tuple[bytes, Band] | None:
 
 
 def insert_measurements(
-    session: Session, sample_key: int, fingerprint: str, by_band: Mapping[Band, Measurement]
+    session: Session, sample_key: int, fingerprint: str, by_band: Mapping[Band, SufficientStats]
 ) -> None:
     place = {"sample_key": sample_key, "fingerprint": fingerprint}
     rows = [
@@ -94,12 +94,12 @@ def insert_measurements(
 
 def measured(
     session: Session, speaker_key: int, fingerprint: str
-) -> dict[int, dict[Band, Measurement]]:
+) -> dict[int, dict[Band, SufficientStats]]:
     """One model's measurements of each sample that it has measured, by the sample's key."""
-    found: dict[int, dict[Band, Measurement]] = defaultdict(dict)
+    found: dict[int, dict[Band, SufficientStats]] = defaultdict(dict)
     for row in session.rows(_MEASURED, speaker_key=speaker_key, fingerprint=fingerprint):
         data, band = session.cipher.open(measurements.c.statistics, row), Band(row["band"])
-        found[row["sample_key"]][band] = Measurement.from_bytes(data, band)
+        found[row["sample_key"]][band] = SufficientStats.from_bytes(data, band)
     return dict(found)
 
 

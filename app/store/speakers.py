@@ -9,6 +9,7 @@ from typing import Any
 
 from sqlalchemy import RowMapping, Select, bindparam, delete, or_, select, update
 
+from app.store import answers
 from app.store.database import Session
 from app.store.tables import changes, erasures, speakers
 
@@ -25,10 +26,13 @@ class Speaker:
     expires_at: float | None = None
     failed_attempts: int = 0
     locked_until: float | None = None
+    #: Replays since the last success.
+    replays: int = 0
 
 
 _SEALED_FIELDS = ("name", "consent", "consent_recorded_at")
-_PLAIN_FIELDS = ("key", "speaker_id", "created_at", "expires_at", "failed_attempts", "locked_until")
+_ATTEMPT_FIELDS = ("failed_attempts", "locked_until", "replays")
+_PLAIN_FIELDS = ("key", "speaker_id", "created_at", "expires_at", *_ATTEMPT_FIELDS)
 
 # Someone whose date has passed is gone at once, though their erasure comes a moment later.
 _CURRENT = select(speakers).where(
@@ -102,6 +106,7 @@ def erase_expired(session: Session, speaker_id: str | None, limit: int) -> list[
     rows = session.rows(query)
     for row in rows:
         session.run(delete(speakers).where(speakers.c.key == row["key"]))
+        answers.remove_about(session, row["key"])
         note = {"speaker_key": row["key"], "revision": next_revision(session)}
         session.insert(erasures, {**note, "created_at": time.time()})
     return [row["speaker_id"] for row in rows]
@@ -130,8 +135,10 @@ def save(session: Session, speaker: Speaker) -> None:
     session.run(_UPDATE, speaker_key=row.pop("key"), **row)
 
 
-def save_attempts(session: Session, key: int, failed: int, locked_until: float | None) -> None:
-    session.run(_UPDATE, speaker_key=key, failed_attempts=failed, locked_until=locked_until)
+def save_attempts(session: Session, speaker: Speaker) -> None:
+    """Write back only the counts and the lock, which other processes need not follow."""
+    counts = {name: getattr(speaker, name) for name in _ATTEMPT_FIELDS}
+    session.run(_UPDATE, speaker_key=speaker.key, **counts)
 
 
 def erase(session: Session, speaker_id: str, group: str | None) -> bool:
@@ -147,6 +154,8 @@ def erase(session: Session, speaker_id: str, group: str | None) -> bool:
     number = next_revision(session)
     # An enrolment may have committed while this waited for the revision.
     key = key or session.value(query)
+    if key:
+        answers.remove_about(session, key)
     note = {"speaker_key": key, "speaker_id": speaker_id, "group_name": group}
     session.insert(erasures, {**note, "revision": number, "created_at": time.time()})
     return key is not None

@@ -71,6 +71,7 @@ speakers = Table(
     _column("failed_attempts", Integer),
     _column("locked_until", Double, nullable=True),
     _sealed("details", "key", "speaker_id"),
+    _column("replays", Integer, server_default="0"),
     Index("ix_speakers_group", "group_name", "speaker_id"),
 )
 
@@ -147,6 +148,17 @@ answers = Table(
     _owner(nullable=True, index=True),
     _column("created_at", Double, index=True),
     _sealed("answer", "name"),
+    _column("call_id", Text, nullable=True, index=True),
+    # Past this time, a call that has not ended was cut off or never came.
+    _column("leased_until", Double, nullable=True),
+)
+
+# The speakers that an answer names besides its owner. Erasing one of them erases it too.
+answer_mentions = Table(
+    "answer_mentions",
+    metadata,
+    _column("name", Text, ForeignKey("answers.name", ondelete="CASCADE"), primary_key=True),
+    _column("speaker_key", BigInteger, primary_key=True, index=True),
 )
 
 tickets = Table(

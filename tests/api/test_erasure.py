@@ -6,7 +6,8 @@ import pytest
 from sqlalchemy import func, select, update
 
 from app.audio.speech import Band
-from app.service import intake, upkeep
+from app.service.admin import upkeep
+from app.service.speakers import intake
 from app.store import speakers, tables
 from app.store.encryption import sealed_columns
 from tests.serving import eventually, problem
@@ -24,7 +25,7 @@ def test_deleting_a_speaker_empties_every_table_and_every_replicas_memory(start)
     one.enrol("john", "john-1", name="John")
     one.verify("john", "john-2", headers={"Idempotency-Key": "1"})
     other.identify("john-3")
-    gallery = other.app.state.service.model().rosters[Band.WIDE].galleries[Band.WIDE]
+    gallery = other.app.state.service.model().caches[Band.WIDE].galleries[Band.WIDE]
     assert gallery.count() == 1
     assert [name for name, count in rows_held(one).items() if not count] == ["tickets"]
 

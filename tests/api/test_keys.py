@@ -1,5 +1,9 @@
 import re
 
+import pytest
+
+from app.scoring.scorer import Scorer
+from app.service.admin import upkeep
 from tests.serving import bearer, problem
 
 
@@ -105,3 +109,46 @@ def test_the_audit_trail_says_who_did_what(client):
     for name in ("model", "score", "threshold", "accepted", "reasons"):
         assert events[2][name] == answer[name]
     assert "Private" not in str(events)
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "audio"),
+    [
+        ("PUT", "/speakers/john/samples", ["linda-1"]),
+        ("POST", "/speakers/john/samples", ["john-2"]),
+        ("POST", "/speakers", ["linda-1"]),
+        ("POST", "/verify?speaker_id=john", ["john-2"]),
+        ("POST", "/identify", ["john-2"]),
+        ("POST", "/compare", ["john-2", "john-3"]),
+    ],
+)
+def test_a_key_revoked_while_its_request_runs_commits_nothing(
+    start, monkeypatch, method, path, audio
+):
+    client, other, measure = start(), start(), Scorer.measure
+    client.enrol("john", "john-1")
+    issued = client.post("/keys", json={"permissions": ["enrol", "verify", "identify"]}).json()
+    before = client.get("/speakers").json()
+
+    def revoke_meanwhile(scorer, speech):
+        other.delete(f"/keys/{issued['key_id']}")
+        return measure(scorer, speech)
+
+    monkeypatch.setattr(Scorer, "measure", revoke_meanwhile)
+    response = client.upload(path, *audio, method=method, key=issued["key"])
+    assert problem(response) == (401, "unauthorized")
+    assert client.get("/speakers").json() == before
+
+
+def test_a_confined_key_learns_nothing_of_other_groups_from_metrics_or_models(start, monkeypatch):
+    monkeypatch.setattr(upkeep, "rebuild_some", lambda *_: False)
+    start().enrol("john", "john-1", group="theirs")
+    client = start(models=["gaussian"])
+
+    def rebuilding(group):
+        headers = bearer(client.new_key(group=group))
+        return client.get("/models", headers=headers).json()["models"][0]["rebuilding"]
+
+    assert (rebuilding("mine"), rebuilding("theirs")) == (0, 1)
+    response = client.get("/metrics", headers=bearer(client.new_key("verify", group="mine")))
+    assert problem(response) == (403, "forbidden")

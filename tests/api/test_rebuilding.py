@@ -4,7 +4,7 @@ import pytest
 from sqlalchemy import update
 
 from app.errors import Unavailable
-from app.service import upkeep
+from app.service.admin import upkeep
 from app.store import tables
 from app.store.rotation import rotate
 from tests import clips

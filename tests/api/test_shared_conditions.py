@@ -10,7 +10,7 @@ from sqlalchemy import select
 
 from app.audio.decoding import read_samples
 from app.lab.corpus import read_corpus
-from app.service import intake
+from app.service.speakers import intake
 from app.store import tables
 from tests import clips
 from tests.calling import dial

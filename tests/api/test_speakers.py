@@ -11,7 +11,7 @@ import pytest
 import soundfile
 
 from app.models.neural import NeuralModel
-from app.service import enrolment, intake
+from app.service.speakers import enrolment, intake
 from tests import clips
 from tests.clips import excerpt
 from tests.serving import ENCRYPTION_KEY, eventually, problem, running_service

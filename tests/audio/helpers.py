@@ -9,7 +9,7 @@ import soundfile
 import soxr
 
 from app.audio.decoding import AudioSource, read_channels
-from app.audio.recording import hear
+from app.audio.recording import extract_speech
 from tests.real_speech import ROOT
 
 RATE = 16_000
@@ -57,7 +57,7 @@ def decoded(data):
 
 def heard(data, max_speech_s=60, max_duration_s=3600, **fields):
     source = AudioSource(io.BytesIO(data), **fields)
-    return hear(source, max_speech_s=max_speech_s, max_duration_s=max_duration_s)
+    return extract_speech(source, max_speech_s=max_speech_s, max_duration_s=max_duration_s)
 
 
 def agreement_db(samples, reference):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from app.audio.decoding import AudioSource
-from app.audio.recording import hear_windows, speech_in
+from app.audio.recording import extract_windows, speech_in
 from app.errors import NoSpeech
 from app.lab.material import read_voice
 from tests.audio.helpers import RATE, heard, hiss, saved, voice
@@ -37,7 +37,7 @@ def test_a_chosen_side_is_heard_without_the_other(leak_db, delay_s, tmp_path):
     assert seconds_in_the_agents_turns(recording.segments) < 1
     assert recording.speech.seconds == pytest.approx(clean_s, abs=1)
 
-    windows = hear_windows(AudioSource(io.BytesIO(data), 1), window_s=4, max_duration_s=60)
+    windows = extract_windows(AudioSource(io.BytesIO(data), 1), window_s=4, max_duration_s=60)
     assert seconds_in_the_agents_turns([part for w in windows for part in w.segments]) < 1
 
     (tmp_path / "call.wav").write_bytes(data)

@@ -16,7 +16,7 @@ from app.audio import containers
 from app.audio.decoding import AudioSource, read_samples, read_windows
 from app.audio.packing import pack, unpack
 from app.audio.pcm import Encoding
-from app.audio.recording import hear_samples
+from app.audio.recording import extract_speech_from_samples
 from app.errors import InvalidRequest, NoSpeech, TooLarge, UnreadableAudio, VoxprintError
 from tests.audio.helpers import RATE, agreement_db, decoded, encoded, heard, hiss, saved, voice
 from tests.real_speech import FORMATS, ROOT, needs_real_speech
@@ -205,7 +205,9 @@ def test_nan_and_infinity_become_silence():
     samples[[100, 20_000, 30_000, 40_000]] = np.nan, np.inf, -np.inf, 1e38
     recording = heard(saved(samples, subtype="FLOAT"))
     assert np.isfinite(recording.speech.samples).all()
-    assert recording.speech.seconds == pytest.approx(hear_samples(voice()).speech.seconds, abs=0.1)
+    assert recording.speech.seconds == pytest.approx(
+        extract_speech_from_samples(voice()).speech.seconds, abs=0.1
+    )
 
 
 def test_playlists_open_nothing(tmp_path, monkeypatch):

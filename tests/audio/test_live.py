@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from app.audio.live import LiveAudio
-from app.audio.recording import join
+from app.audio.recording import Excerpt
 from app.audio.speech import Band
 from app.errors import InvalidRequest
 from tests.audio.helpers import RATE, heard, hiss, saved, voice
@@ -13,7 +13,11 @@ from tests.audio.helpers import RATE, heard, hiss, saved, voice
 def listen(data, message_bytes, encoding="pcm_s16le", rate=RATE):
     live = LiveAudio(encoding, rate)
     messages = (data[i : i + message_bytes] for i in range(0, len(data), message_bytes))
-    return [recording for message in messages for recording in live.feed(message)] + live.finish()
+    return [second for message in messages for second in live.feed(message)] + live.finish()
+
+
+def join(seconds):
+    return Excerpt.join(seconds).recording()
 
 
 @pytest.mark.parametrize(
@@ -28,9 +32,9 @@ def test_a_call_hears_what_its_file_would(encoding, subtype, rate, band):
     samples = np.concatenate([hiss(3), voice(), hiss(4), voice(takes=(2,))])
     data = saved(samples, rate, "RAW", subtype=subtype)
     seconds = listen(data, 640, encoding, rate)
-    assert {second.speech.seconds for second in seconds[:-1]} == {1}
-    assert {second.speech.band for second in seconds} == {band}
+    assert {second.speech_s for second in seconds[:-1]} == {1}
     call, file = join(seconds), heard(data, encoding=encoding, sample_rate_hz=rate)
+    assert call.speech.band == band
     assert call.speech.seconds == pytest.approx(file.speech.seconds, rel=0.04)
     assert sum(end - start for start, end in call.segments) == pytest.approx(call.speech.seconds)
     assert call.start_seconds == pytest.approx(file.start_seconds, abs=0.1)
@@ -60,7 +64,7 @@ def test_memory_stays_level_through_a_long_wait():
         sizes.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
     assert sizes[2] - sizes[1] < 30_000  # a minute of frames would be 99,000
-    assert live.finish()[0].end_seconds < 1
+    assert live.finish()[0].recording().end_seconds < 1
 
 
 def test_bad_settings_are_refused_at_once():

@@ -4,7 +4,7 @@ from scipy import signal
 
 from app.audio.band import as_band, band_of, telephone_filter
 from app.audio.frames import scan
-from app.audio.recording import hear_samples
+from app.audio.recording import extract_speech_from_samples
 from app.audio.speech import Band
 from app.lab.degrade import cellular, fixed_line
 from tests.audio.helpers import RATE, decoded, encoded, hiss, saved, voice
@@ -40,15 +40,15 @@ def test_band_comes_from_the_signal(name, way):
 
 
 @pytest.mark.parametrize("n_samples", [1, 1792, 1793, 9000])
-def test_the_telephone_filter_equals_scipy_s(n_samples):
-    samples = hiss(1, 0.1)[:n_samples]
-    taps = signal.firwin(257, [300, 3400], window=("kaiser", 7), pass_zero=False, fs=RATE)
-    expected = signal.convolve(samples, taps)[128:-128]
-    assert np.allclose(telephone_filter(samples), expected, atol=1e-4)
+def test_the_telephone_filter_equals_a_windowed_sinc_without_delay(n_samples):
+    samples, offsets = hiss(1, 0.1)[:n_samples], np.arange(-128, 129)
+    low, high = (2 * edge_hz / RATE for edge_hz in (300, 3400))
+    taps = (high * np.sinc(high * offsets) - low * np.sinc(low * offsets)) * np.kaiser(257, 7)
+    assert np.allclose(telephone_filter(samples), np.convolve(samples, taps)[128:-128], atol=1e-6)
 
 
 def test_narrowed_speech_holds_nothing_above_the_band():
-    wide = hear_samples(voice()).speech
+    wide = extract_speech_from_samples(voice()).speech
     narrow = as_band(wide, Band.NARROW)
     frequencies, power = signal.welch(narrow.samples, RATE)
     assert power[frequencies > 3700].sum() < 1e-6 * power.sum()
@@ -63,7 +63,7 @@ def test_snr_follows_the_noise_added(snr_db):
     noise = hiss(len(samples) / RATE, 1)
     level = signal.sosfilt(sos, voice()).std() / signal.sosfilt(sos, noise).std()
     noisy = samples + noise * level * 10 ** (-snr_db / 20)
-    quality = hear_samples(np.pad(noisy, RATE).astype(np.float32)).quality
+    quality = extract_speech_from_samples(np.pad(noisy, RATE).astype(np.float32)).quality
     assert quality.snr_db == pytest.approx(snr_db, abs=2.5)
     assert any("noise" in line for line in quality.advice) == (snr_db < 15)
 
@@ -71,13 +71,13 @@ def test_snr_follows_the_noise_added(snr_db):
 @pytest.mark.parametrize("gain", [1, 0.2])
 def test_clipping_is_seen_even_when_turned_down_afterwards(gain):
     clipped = np.clip(voice() * 8, -1, 1)
-    quality = hear_samples(clipped * gain).quality
+    quality = extract_speech_from_samples(clipped * gain).quality
     assert quality.clipping == pytest.approx(np.mean(np.abs(clipped) == 1), rel=0.25)
     assert any("distorts" in line for line in quality.advice)
 
 
 def test_advice_only_when_something_could_be_better():
-    assert hear_samples(voice()).quality.advice == []
-    short, telephone = hear_samples(fixed_line(voice()[: 2 * RATE])).quality.advice
+    assert extract_speech_from_samples(voice()).quality.advice == []
+    short, telephone = extract_speech_from_samples(fixed_line(voice()[: 2 * RATE])).quality.advice
     assert "s of speech" in short
     assert "telephone" in telephone

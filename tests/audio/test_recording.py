@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy import signal
 
 from app.audio.decoding import AudioSource
-from app.audio.recording import hear_samples, hear_windows, speech_in
+from app.audio.recording import extract_speech_from_samples, extract_windows, speech_in
 from app.audio.speech import Band
 from app.errors import AmbiguousChannels, NoSpeech
 from app.lab.degrade import convolved, room_response
@@ -38,7 +38,10 @@ def delayed(samples, n):
 )
 def test_scale_offset_padding_and_rate_change_nothing(name, gain_db, offset, padding, rate):
     changed = (np.pad(voice(name), padding) + offset) * 10 ** (gain_db / 20)
-    recording, plain = heard(saved(changed, rate, subtype="FLOAT")), hear_samples(voice(name))
+    recording, plain = (
+        heard(saved(changed, rate, subtype="FLOAT")),
+        extract_speech_from_samples(voice(name)),
+    )
     assert_same_speech(recording.speech, plain.speech)
     assert recording.start_seconds == pytest.approx(
         plain.start_seconds + padding[0] / RATE, abs=0.15
@@ -56,7 +59,7 @@ def test_wiring_to_two_channels_changes_nothing(gain, delay, hiss_level, is_swap
     samples = np.pad(voice(), (0, 4000))
     other = gain * delayed(samples, delay) + hiss(len(samples) / RATE, hiss_level)
     data = saved([other, samples] if is_swapped else [samples, other], subtype="FLOAT")
-    assert_same_speech(heard(data).speech, hear_samples(samples).speech)
+    assert_same_speech(heard(data).speech, extract_speech_from_samples(samples).speech)
 
 
 @pytest.mark.parametrize(
@@ -64,7 +67,9 @@ def test_wiring_to_two_channels_changes_nothing(gain, delay, hiss_level, is_swap
 )
 def test_lossy_codecs_keep_the_same_stretches(format, codec):
     recording = heard(encoded([voice(), voice()], format, codec, 64_000, 48_000))
-    assert recording.speech.seconds == pytest.approx(hear_samples(voice()).speech.seconds, rel=0.04)
+    assert recording.speech.seconds == pytest.approx(
+        extract_speech_from_samples(voice()).speech.seconds, rel=0.04
+    )
     assert recording.quality.band == Band.WIDE
 
 
@@ -97,7 +102,10 @@ def test_two_people_need_a_channel(crosstalk, take_turns):
 
 def test_windows_of_decoding_leave_no_mark():
     samples = np.concatenate([voice(name, (1, 2, 3)) for name in ("linda", "john", "cori")])
-    recording, whole = heard(saved(samples, subtype="FLOAT"), 600), hear_samples(samples)
+    recording, whole = (
+        heard(saved(samples, subtype="FLOAT"), 600),
+        extract_speech_from_samples(samples),
+    )
     assert recording.duration_s > 45
     assert recording.segments == whole.segments
     assert np.array_equal(recording.speech.samples, whole.speech.samples)
@@ -114,7 +122,7 @@ def test_the_span_used_counts_from_the_start_of_the_file():
 
 def windows_of(data, window_s=3):
     source = AudioSource(io.BytesIO(data))
-    return list(hear_windows(source, window_s=window_s, max_duration_s=3600))
+    return list(extract_windows(source, window_s=window_s, max_duration_s=3600))
 
 
 def test_going_through_a_recording_skips_its_silence():

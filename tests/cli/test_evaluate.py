@@ -244,3 +244,31 @@ def test_a_stricter_rate_can_be_tried(corpus, monkeypatch):
     monkeypatch.setenv("VOXPRINT_FALSE_ACCEPT_RATE", "0.001")
     assert tried == thresholds()
     assert all(stricter > threshold for stricter, threshold in zip(tried, usual, strict=True))
+
+
+@pytest.mark.parametrize("database_url", [None])
+@pytest.mark.parametrize("long_at", [0, 2])
+def test_an_enrolment_is_the_same_in_any_order_and_as_the_service_has_it(
+    corpus, start, monkeypatch, long_at
+):
+    long, other = (soundfile.read(example("john", n))[0] for n in (1, 2))
+    files = [other[:32_000], other[48_000:80_000]]
+    files.insert(long_at, long)
+    (corpus / "john" / "enrol.wav").unlink()
+    paths = [corpus / "john" / f"enrol-{number}.wav" for number in range(3)]
+    for path, samples in zip(paths, files, strict=True):
+        write(path, samples)
+
+    client = start(models=["gmm"], max_enrol_seconds=7)
+    enrolled = client.enrol("john", *(path.read_bytes() for path in paths), force=True)
+    assert enrolled["speech_seconds"] == pytest.approx(7, abs=0.021)
+    assert [part["cut_short"] for part in enrolled["heard"]] == [n == long_at for n in range(3)]
+
+    monkeypatch.setenv("VOXPRINT_MAX_ENROL_SECONDS", "7")
+    rows = trial_rows(corpus, "--false-accept-rate", 0.001)
+    [row] = [
+        r for r in rows if r["enrolment"] == "john" and r["probe"].endswith("john/probe-2.wav")
+    ]
+    answer = client.verify("john", "john-3", false_accept_rate=0.001)
+    assert float(row["score"]) == pytest.approx(answer["score"], abs=2e-3)
+    assert float(row["threshold"]) == pytest.approx(answer["threshold"], abs=2e-3)

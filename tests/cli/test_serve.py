@@ -39,11 +39,11 @@ from tests.serving import (
 )
 
 
-def begin_enrolment(client, n_bytes, media_type="audio/wav"):
+def begin_upload(client, n_bytes, media_type="audio/wav", route="POST /speakers", key=KEY):
     """A connection on which the service has begun a request and waits for its body."""
     connection = socket.create_connection(("127.0.0.1", client.base_url.port), timeout=60)
     connection.sendall(
-        f"POST /speakers HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {KEY}\r\n"
+        f"{route} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {key}\r\n"
         f"Content-Type: {media_type}\r\nContent-Length: {n_bytes}\r\n"
         "Expect: 100-continue\r\n\r\n".encode()
     )
@@ -56,7 +56,7 @@ def test_a_stop_lets_the_request_in_flight_finish(tmp_path, workers):
     audio = clip("linda-1")
     with (
         service(tmp_path / "data", workers=workers) as client,
-        begin_enrolment(client, len(audio)) as connection,
+        begin_upload(client, len(audio)) as connection,
     ):
         worker = process_holding(client, connection.getsockname()[1])
         client.process.terminate()
@@ -155,7 +155,7 @@ def test_uploads_leave_no_temporary_file(tmp_path, monkeypatch):
     with service(tmp_path / "data", max_upload_mb=3) as client:
         part = b'--b\r\nContent-Disposition: form-data; name="audio"; filename="a"\r\n\r\n'
         for media_type in ("audio/wav", "multipart/form-data; boundary=b"):
-            with begin_enrolment(client, 2_500_000, media_type) as abandoned:
+            with begin_upload(client, 2_500_000, media_type) as abandoned:
                 abandoned.sendall(part + padding)
                 eventually(held_open)
                 # It has no name even now, so that not even a crash could leave it.
@@ -240,3 +240,34 @@ def test_workers_follow_a_containers_share_of_the_cores(tmp_path):
     for text, cores in (("max", unlimited), ("50000", 1), ("150000", min(2, unlimited))):
         quota.write_text(f"{text} 100000\n")
         assert usable_cores(quota) == cores
+
+
+def test_a_key_revoked_between_the_headers_and_the_body_is_refused(tmp_path):
+    audio = clip("linda-1")
+    with service(tmp_path / "data") as client:
+        before = client.enrol("john", "john-1")["samples"]
+        for route in ("PUT /speakers/john/samples", "POST /analyze"):
+            issued = client.post("/keys", json={"permissions": ["enrol"]}).json()
+            with begin_upload(client, len(audio), route=route, key=issued["key"]) as connection:
+                client.delete(f"/keys/{issued['key_id']}")
+                connection.sendall(audio)
+                assert connection.recv(100).startswith(b"HTTP/1.1 401")
+        assert client.get("/speakers/john").json()["samples"] == before
+
+
+@linux_only
+def test_a_worker_that_ends_is_replaced_and_leaves_the_metrics_alone(tmp_path):
+    with service(tmp_path / "data", workers=2) as client:
+        supervisor = psutil.Process(client.process.pid)
+        first = eventually(lambda: len(both := supervisor.children()) == 2 and both)
+        client.enrol("john", "john-1")
+        for worker in first:
+            eventually(lambda w=worker: w.num_threads() > 4)
+            worker.terminate()
+        eventually(lambda: len(set(supervisor.children()) - set(first)) == 2)
+
+        def metrics():
+            with suppress(httpx2.TransportError):
+                return client.get("/metrics").text
+
+        assert 'route="/speakers",status="201"} 1.0' in eventually(metrics)

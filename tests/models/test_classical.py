@@ -166,7 +166,7 @@ def test_fbm_tells_apart_rows_that_differ_only_in_their_hurst_exponent():
         frames = np.float32(20 * left @ right @ colouring + background["mean"])
         parameters = model.parameters.model_copy(update={"hurst": use_hurst})
         statistics = model.summarise(frames, background, parameters)
-        return model.describe(statistics, background, parameters)
+        return model.supervector(statistics, background, parameters)
 
     assert np.abs(table(0.2, False) - table(0.8, False)).max() < 1e-3
     assert np.abs(table(0.2, True) - table(0.8, True)).max() > 0.1

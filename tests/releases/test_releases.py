@@ -2,18 +2,28 @@
 
 import json
 import shutil
+import time
 import zipfile
+from contextlib import closing
 from io import BytesIO
 from pathlib import Path
 
 import numpy as np
 import pytest
+import soundfile
+from alembic import command
+from alembic.config import Config
 
 from app.models.registry import read_description, write_description
+from app.service.calls.tickets import redeem_ticket
+from app.store import tables, tickets
+from app.store.database import Session, keyring_row, new_cipher
+from app.store.engine import Engine, database_url
+from app.store.migrate import SCRIPTS
 from tests import clips, operating
 from tests.releases import outputs
 from tests.releases.pin import MODELS, enrolment
-from tests.serving import eventually, problem
+from tests.serving import ENCRYPTION_KEY, bearer, clip, eventually, problem
 
 RELEASE = Path(__file__).with_name("0.1.0")
 ANSWERS = json.loads((RELEASE / "answers.json").read_text())
@@ -65,8 +75,11 @@ def test_a_database_keeps_its_keys_speakers_and_traces(data, start):
     assert client.verify("linda", "linda-3", key=key)["accepted"]
     assert problem(client.upload("/verify", "john-2", speaker_id="john", key=key))[0] == 404
     assert client.verify("cori", "cori-3")["accepted"]
-    for voice, audio in (("linda", "linda-2"), ("cori", "cori-2"), ("john", enrolment("john"))):
+    used = {"linda": clip("linda-2"), "cori": clip("cori-2"), "john": enrolment("john")}
+    for voice, audio in used.items():
         assert client.verify(voice, audio)["reasons"] == ["reused_audio"]
+        backwards = clips.saved(soundfile.read(BytesIO(audio))[0][::-1])
+        assert client.verify(voice, backwards, threshold=-1000)["reasons"] == ["reused_audio"]
     statuses(client)
     assert client.identify("john-3")["speaker_id"] == "john"
     with zipfile.ZipFile(BytesIO(client.get("/speakers/cori/export").content)) as archive:
@@ -111,3 +124,30 @@ def test_outdated_thresholds_are_named_and_keep_strangers_out(restored, start, t
         assert not answer["match"], model
     with operating.service(tmp_path / "data", models="trained") as service:
         assert "voxprint calibrate CORPUS --model trained" in service.log.read_text()
+
+
+def test_a_call_and_a_ticket_from_schema_0001_still_open(make_settings, start):
+    """Written as release 0.1.0 wrote them: the pinned ones would have expired."""
+    settings = make_settings()
+    terms = {"model": None, "threshold": None, "false_accept_rate": 0.001, "dry_run": False}
+    order = {"call_id": "CA1", "speaker_id": "linda", "is_pinned": True, "terms": terms}
+    call = {"call_id": "CA0", "status": "ended", "error": "no_speech"}
+    kept = {"group": "staff", "permissions": ["verify"], "call": call}
+    cipher, now = new_cipher(ENCRYPTION_KEY), time.time()
+    with closing(Engine(database_url(settings))) as engine, engine.write_alone() as connection:
+        config = Config(attributes={"connection": connection})
+        config.set_main_option("script_location", str(SCRIPTS))
+        command.upgrade(config, "0001")
+        session = Session(connection, cipher)
+        session.insert(tables.changes, {"key": 1, "revision": 0})
+        connection.execute(tables.keyring.insert(), keyring_row(cipher))
+        row = {"name": "call:CA0", "created_at": now, "answer": json.dumps(kept).encode()}
+        session.insert(tables.answers, row)
+        stored = json.dumps(["administrator", ["verify"], None, order]).encode()
+        tickets.insert(session, "secret", now + 600, stored)
+
+    client = start()
+    headers = bearer(client.new_key("verify", group="staff"))
+    assert client.get("/calls/CA0", headers=headers).json()["error"] == "no_speech"
+    _, redeemed = redeem_ticket(client.app.state.service, "secret", "")
+    assert redeemed.options.false_accept_rate == 0.001

@@ -10,8 +10,8 @@ from app.errors import SetupError
 from app.models.registry import SHIPPED
 from app.scoring.bands import merge, trial_band
 from app.scoring.cohort import Cohort
-from app.scoring.measurement import Measurement
 from app.scoring.scorer import Scorer
+from app.scoring.statistics import SufficientStats
 from tests.scoring.toys import Cosine, Manhattan, measurement, sloping_calibration, toy_scorer
 
 
@@ -119,7 +119,7 @@ def test_a_search_extrapolates_sooner_than_a_verification(rng):
 
 def test_a_measurement_survives_storage(rng):
     original = measurement(rng, 2.5)
-    restored = Measurement.from_bytes(original.to_bytes(), original.band)
+    restored = SufficientStats.from_bytes(original.to_bytes(), original.band)
     assert restored.seconds == 2.5
     np.testing.assert_array_equal(restored.statistics, original.statistics)
 
@@ -154,7 +154,7 @@ def test_a_speaker_in_the_cohort_scores_as_if_they_were_not(rng):
     def score(members, n_own):
         scorer = Scorer(Cosine(), Cohort(Cosine(), {Band.WIDE: members}, n_own))
         scorer.cohort._least_spread[Band.WIDE] = 0  # It differs with the members, whoever they are.
-        voiceprints = scorer.voiceprints([Measurement(enrolled, 5, Band.WIDE)])
+        voiceprints = scorer.voiceprints([SufficientStats(enrolled, 5, Band.WIDE)])
         return scorer.score(scorer.probe(tested), voiceprints).llr[0]
 
     assert score(np.vstack([others, own]), 3) == pytest.approx(score(others, 0))

@@ -6,8 +6,8 @@ from app.audio.assessment import N_SHIFTS
 from app.audio.speech import Band
 from app.scoring.calibration import ENROLMENT_SECONDS, PROBE_SECONDS, BandTables, Calibration
 from app.scoring.cohort import Cohort
-from app.scoring.measurement import Measurement
 from app.scoring.scorer import Scorer
+from app.scoring.statistics import SufficientStats
 
 
 class Cosine:
@@ -51,4 +51,6 @@ def toy_scorer(model, rng, n_dimensions=32, cohort_size=60):
 
 def measurement(rng, seconds=5.0, n_dimensions=32, band=Band.WIDE):
     degradation = rng.uniform(0, 0.6, N_SHIFTS).astype(np.float32)
-    return Measurement(rng.standard_normal(n_dimensions, np.float32), seconds, band, degradation)
+    return SufficientStats(
+        rng.standard_normal(n_dimensions, np.float32), seconds, band, degradation
+    )

@@ -1,6 +1,6 @@
 import threading
 
-from app.service import upkeep
+from app.service.admin import upkeep
 from app.store.engine import Engine, sqlite_url
 
 

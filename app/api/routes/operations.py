@@ -12,7 +12,8 @@ from app.api.fields import Identifier
 from app.api.forms import KeyForm
 from app.api.gate import gated_router
 from app.api.monitoring import exposition
-from app.service import access, overview
+from app.errors import Forbidden
+from app.service.admin import access, status
 from app.service.results import AuditPage, Result
 
 unguarded = APIRouter(tags=["Operations"])
@@ -45,7 +46,7 @@ class KeyList(Result):
 @unguarded.get("/health")
 def ready(service: ServiceDep) -> Health:
     """Readiness: the models are loaded and the database answers."""
-    overview.require_ready(service)
+    status.require_ready(service)
     return Health()
 
 
@@ -56,14 +57,16 @@ async def live() -> Health:
 
 
 @watching.get("/models")
-def list_models(service: ServiceDep, caller: CallerDep) -> overview.ModelList:
+def list_models(service: ServiceDep, caller: CallerDep) -> status.ModelList:
     """The models in service, how often each is wrong, and the progress of any rebuild."""
-    return overview.list_models(service, caller)
+    return status.list_models(service, caller)
 
 
 @watching.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
-def metrics() -> Response:
-    """Prometheus metrics, summed over this replica's workers."""
+def metrics(caller: CallerDep) -> Response:
+    """Prometheus metrics, summed over this replica's workers. For a key without a group."""
+    if caller.group is not None:
+        raise Forbidden("Metrics cover every group. Use a key that is not confined to one.")
     return Response(exposition(), media_type=CONTENT_TYPE_LATEST)
 
 
@@ -77,7 +80,7 @@ def read_audit(
     ] = None,
 ) -> AuditPage:
     """Administrator: the audit trail, newest first."""
-    return overview.audit_page(service, speaker_id, cursor, limit)
+    return status.audit_page(service, speaker_id, cursor, limit)
 
 
 @overseeing.post("/keys", status_code=201)

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from fastapi import Header
 
+from app.analysis.nonlinear import Analysis, analyse
 from app.api.dependencies import CallerDep, ServiceDep, WorkloadDep
 from app.api.forms import (
     MULTIPART,
@@ -14,9 +15,11 @@ from app.api.forms import (
 )
 from app.api.gate import gated_router
 from app.api.monitoring import count_decision
-from app.service import identification, timeline, verification
-from app.service.access import Permission
-from app.service.analysis import Analysis, analyse
+from app.service.admin.access import Permission
+from app.service.decisions import timeline
+from app.service.decisions import verify as verification
+from app.service.decisions.identify import identify as identify_speaker
+from app.service.decisions.policy import SearchScope
 from app.service.results import Identification, Verification
 
 verifying = gated_router("Recognition", Permission.VERIFY, audio=True)
@@ -43,9 +46,9 @@ async def verify(
     idempotency_key: IdempotencyKey = None,
 ) -> Verification:
     """Is this the claimed speaker? Another voice is a 200 with `accepted: false`."""
-    source, terms = form.source(form.audio), form.terms(idempotency_key)
+    source, options = form.source(form.audio), form.options(idempotency_key)
     answer = await workload.run(
-        verification.verify, service, caller, form.speaker_id, source, terms
+        verification.verify, service, caller, form.speaker_id, source, options
     )
     return count_decision("verify", answer)
 
@@ -59,7 +62,7 @@ async def compare(
 ) -> Verification:
     """Are two recordings of one person? No voice is stored. `quality` describes the second."""
     sources = [form.source(file) for file in form.audio]
-    answer = await workload.run(verification.compare, service, caller, sources, form.terms())
+    answer = await workload.run(verification.compare, service, caller, sources, form.options())
     return count_decision("compare", answer)
 
 
@@ -72,10 +75,10 @@ async def identify(
     idempotency_key: IdempotencyKey = None,
 ) -> Identification:
     """Which enrolled speaker is this? For a stranger, `speaker_id` is null."""
-    among = identification.Among(form.group, form.speaker_ids, form.top_k)
-    request = (service, caller, among, form.source(form.audio), form.terms(idempotency_key))
+    scope = SearchScope(form.group, form.speaker_ids, form.top_k)
+    request = (service, caller, scope, form.source(form.audio), form.options(idempotency_key))
     if form.window_seconds is None:
-        answer = await workload.run(identification.identify, *request)
+        answer = await workload.run(identify_speaker, *request)
     else:
         answer = await workload.run(timeline.identify_by_window, *request, form.window_seconds)
     return count_decision("identify", answer)

@@ -14,10 +14,10 @@ from app.api.fields import Identifier, Label
 from app.api.forms import MULTIPART, ChangeForm, EnrolmentForm, SampleForm
 from app.api.gate import gated_router
 from app.errors import InvalidRequest
-from app.service import directory, enrolment, erasure, export
-from app.service.access import Permission
-from app.service.listening import hear_enrolment
+from app.service.admin.access import Permission
 from app.service.results import Enrolment, Speaker, SpeakerPage
+from app.service.speakers import directory, enrolment, erasure, export
+from app.service.uploads import extract_enrolment
 
 enrolling = gated_router("Speakers", Permission.ENROL, audio=True)
 managing = gated_router("Speakers", Permission.ENROL)
@@ -36,9 +36,9 @@ async def enrol_speaker(
     workload: WorkloadDep,
 ) -> Enrolment:
     """Enrol a person from one or more recordings, with at least 3 s of speech in all."""
-    offer = _offer(form, request)
+    audio = _enrolment_audio(form, request)
     return await workload.run(
-        enrolment.enrol, service, caller, form.speaker_id, form.details(), offer
+        enrolment.enrol, service, caller, form.speaker_id, form.details(), audio
     )
 
 
@@ -52,8 +52,8 @@ async def add_samples(
     workload: WorkloadDep,
 ) -> Enrolment:
     """Improve a voiceprint. A recording from another day or device helps most."""
-    offer = _offer(form, request)
-    return await workload.run(enrolment.add_samples, service, caller, speaker_id, offer)
+    audio = _enrolment_audio(form, request)
+    return await workload.run(enrolment.add_samples, service, caller, speaker_id, audio)
 
 
 @enrolling.put("/speakers/{speaker_id}/samples")
@@ -66,8 +66,8 @@ async def replace_samples(
     workload: WorkloadDep,
 ) -> Enrolment:
     """Enrol a speaker afresh. The old samples are erased only if the new ones can be used."""
-    offer = _offer(form, request)
-    return await workload.run(enrolment.replace_samples, service, caller, speaker_id, offer)
+    audio = _enrolment_audio(form, request)
+    return await workload.run(enrolment.replace_samples, service, caller, speaker_id, audio)
 
 
 @overseeing.get("/speakers")
@@ -143,7 +143,7 @@ def export_speaker(
     return StreamingResponse(chunks(), headers=headers, media_type="application/zip")
 
 
-def _offer(form: SampleForm, request: Request) -> enrolment.Offer:
+def _enrolment_audio(form: SampleForm, request: Request) -> enrolment.EnrolmentAudio:
     sources = [form.source(file) for file in form.audio]
-    hear = partial(hear_enrolment, request.state.service.settings, sources)
-    return enrolment.Offer(hear, form.force, request.state.began_at_revision)
+    extract = partial(extract_enrolment, request.state.service.settings, sources)
+    return enrolment.EnrolmentAudio(extract, form.force, request.state.began_at_revision)

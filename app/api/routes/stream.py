@@ -7,7 +7,7 @@ import fastapi
 from fastapi import APIRouter, WebSocket
 from pydantic import Field, TypeAdapter, ValidationError
 
-from app.api.calls import Line, parsed
+from app.api.calls import CallConnection, parsed
 from app.api.dependencies import CallerDep, ServiceDep
 from app.api.fields import Identifier, Label
 from app.api.forms import Details, Form
@@ -15,10 +15,10 @@ from app.api.gate import authenticate, gated_router
 from app.api.problems import invalid_fields
 from app.audio.pcm import Encoding, PcmFormat
 from app.errors import Forbidden
-from app.service.access import Caller, Permission
-from app.service.deciding import Terms
-from app.service.live import results, tickets
-from app.service.live.tickets import Order
+from app.service.admin.access import Caller, Permission
+from app.service.calls import records, tickets
+from app.service.calls.tickets import CallConfig
+from app.service.decisions.policy import DecisionOptions
 from app.settings import FalseAcceptRate, Threshold
 
 sockets = APIRouter()
@@ -42,21 +42,21 @@ class StreamQuery(Form):
         usual_hz = 8000 if self.encoding in (Encoding.MULAW, Encoding.ALAW) else 16_000
         return PcmFormat(self.encoding, usual_hz if self.sample_rate is None else self.sample_rate)
 
-    def order(self) -> Order:
-        terms = Terms(self.model, self.threshold, self.false_accept_rate, self.dry_run)
-        return Order(speaker_id=self.speaker_id, identifies=self.identify, terms=terms)
+    def config(self) -> CallConfig:
+        options = DecisionOptions(self.model, self.threshold, self.false_accept_rate, self.dry_run)
+        return CallConfig(speaker_id=self.speaker_id, identifies=self.identify, options=options)
 
-    def within_ticket(self, holder: Caller, order: Order) -> Order:
+    def within_ticket(self, holder: Caller, config: CallConfig) -> CallConfig:
         """Not even a narrower group may be chosen: that would be a way past a watchlist."""
         if (
-            self.order().terms != Terms()
+            self.config().options != DecisionOptions()
             or not self.identify
             or self.group not in (None, holder.group)
         ):
             raise Forbidden("A ticket fixes how its call is decided. Give such fields to /tickets.")
-        speaker_id = self.speaker_id or order.speaker_id
-        order.refuse_unless_allowed(speaker_id)
-        return replace(order, speaker_id=speaker_id)
+        speaker_id = self.speaker_id or config.speaker_id
+        config.refuse_unless_allowed(speaker_id)
+        return replace(config, speaker_id=speaker_id)
 
 
 class StopEvent(Form):
@@ -97,19 +97,21 @@ class TicketForm(Details):
 
 @sockets.websocket("/stream")
 async def stream(socket: WebSocket) -> None:
-    async with Line(socket, replies=True).answered() as line:
-        query = _query(socket)
-        pcm = query.pcm()
-        if query.ticket:
+    async with CallConnection(socket, replies=True).answered() as connection:
+        if ticket := socket.query_params.get("ticket"):
             # The seat comes first, so that the ticket is still good after `busy`.
-            with line.seated():
-                caller, order = await line.redeem(query.ticket)
-                await _converse(line, caller, query.within_ticket(caller, order), pcm)
+            with connection.seated():
+                caller, config = await connection.redeem(ticket)
+                query = _query(socket)
+                await _converse(
+                    connection, caller, query.within_ticket(caller, config), query.pcm()
+                )
         else:
-            caller = await authenticate(socket)
+            query = _query(socket)
+            pcm, caller = query.pcm(), await authenticate(socket)
             caller = replace(caller, group=caller.scope(query.group))
-            with line.seated():
-                await _converse(line, caller, query.order(), pcm)
+            with connection.seated():
+                await _converse(connection, caller, query.config(), pcm)
 
 
 @calling.post("/tickets", status_code=201)
@@ -117,19 +119,26 @@ def issue_ticket(
     form: Annotated[TicketForm, fastapi.Form()], service: ServiceDep, caller: CallerDep
 ) -> tickets.Ticket:
     """Let a browser or Twilio make one call to `WS /stream` or `WS /twilio`, without a key."""
-    order = Order(
+    config = CallConfig(
         speaker_id=form.speaker_id,
         details={name: value for name, value in form.details().items() if name != "group"},
-        terms=Terms(form.model, false_accept_rate=form.false_accept_rate),
+        options=DecisionOptions(form.model, false_accept_rate=form.false_accept_rate),
     )
-    order = replace(order, call_id=form.call_id or order.call_id)
-    return tickets.issue_ticket(service, caller, form.permissions, form.group, order)
+    config = replace(config, call_id=form.call_id or config.call_id)
+    return tickets.issue_ticket(service, caller, form.permissions, form.group, config)
 
 
 @calling.get("/calls/{call_id}")
-def read_call(call_id: Identifier, service: ServiceDep, caller: CallerDep) -> results.CallResult:
+def read_call(
+    call_id: Identifier,
+    service: ServiceDep,
+    caller: CallerDep,
+    group: Annotated[
+        Identifier | None, fastapi.Query(description="Needed only if groups share the id.")
+    ] = None,
+) -> records.CallResult:
     """How a live call stands or how it ended. Trust this, and not what a browser reports."""
-    return results.read_call(service, caller, call_id)
+    return records.read_call(service, caller, call_id, group)
 
 
 def _query(socket: WebSocket) -> StreamQuery:
@@ -140,17 +149,21 @@ def _query(socket: WebSocket) -> StreamQuery:
         raise invalid_fields(error.errors()) from None
 
 
-async def _converse(line: Line, caller: Caller, order: Order, pcm: PcmFormat) -> None:
-    await line.begin(caller, order, pcm)
+async def _converse(
+    connection: CallConnection, caller: Caller, config: CallConfig, pcm: PcmFormat
+) -> None:
+    await connection.begin(caller, config, pcm)
     while True:
-        message = await line.receive()
+        message = await connection.receive()
         if isinstance(message, bytes):
-            await line.feed(message)
+            await connection.feed(message)
             continue
         match parsed(_EVENT, message):
             case ClaimEvent(speaker_id=speaker_id):
-                await line.act(line.call.claim, speaker_id)
+                await connection.act(connection.call.claim, speaker_id)
             case EnrolEvent() as event:
-                await line.act(line.call.enrol, event.speaker_id, event.details(), event.force)
+                await connection.act(
+                    connection.call.enrol, event.speaker_id, event.details(), event.force
+                )
             case StopEvent():
-                return await line.stop()
+                return await connection.stop()

@@ -8,7 +8,7 @@ import anyio
 from fastapi import APIRouter, WebSocket
 from pydantic import Base64Bytes, BaseModel, Field, TypeAdapter
 
-from app.api.calls import Line, parsed
+from app.api.calls import CallConnection, parsed
 from app.audio.pcm import Encoding, PcmFormat
 from app.errors import InvalidRequest, Unauthorized
 
@@ -16,6 +16,7 @@ sockets = APIRouter()
 ROUTERS = [sockets]
 
 _START_WITHIN_S = 5.0
+_NO_TICKET = "The stream did not begin with a `start` message that holds a ticket."
 
 
 class MediaFormat(BaseModel):
@@ -58,28 +59,33 @@ _EVENT = TypeAdapter(Event)
 
 @sockets.websocket("/twilio")
 async def twilio(socket: WebSocket) -> None:
-    async with Line(socket, replies=False).answered() as line:
-        start = await _start(line, min(_START_WITHIN_S, line.idle_s))
-        pcm, track = start.pcm(), start.track
-        with line.seated():
-            await line.begin(*await line.redeem(start.parameters.get("ticket", "")), pcm)
-            while (event := await _next(line)).event != "stop":
+    async with CallConnection(socket, replies=False).answered() as connection:
+        start = await _start(connection, min(_START_WITHIN_S, connection.idle_s))
+        with connection.seated():
+            # Before the format is checked, so that a refusal shows in the call's record.
+            ticket = start.parameters.get("ticket")
+            redeemed = await connection.redeem(ticket) if ticket else None
+            pcm, track = start.pcm(), start.track
+            if redeemed is None:
+                raise Unauthorized(_NO_TICKET)
+            await connection.begin(*redeemed, pcm)
+            while (event := await _next(connection)).event != "stop":
                 if event.event == "media" and event.media and event.media.track == track:
-                    await line.feed(event.media.payload)
-            await line.stop()
+                    await connection.feed(event.media.payload)
+            await connection.stop()
 
 
-async def _start(line: Line, within_s: float) -> Start:
+async def _start(connection: CallConnection, within_s: float) -> Start:
     with anyio.move_on_after(within_s):
         # Twilio sends only `connected` first. A stranger gets to send little more than that.
         for _ in range(5):
-            if start := (await _next(line)).start:
+            if start := (await _next(connection)).start:
                 return start
-    raise Unauthorized("The stream did not begin with a `start` message that holds a ticket.")
+    raise Unauthorized(_NO_TICKET)
 
 
-async def _next(line: Line) -> Event:
-    message = await line.receive()
+async def _next(connection: CallConnection) -> Event:
+    message = await connection.receive()
     if isinstance(message, bytes):
         raise InvalidRequest("Twilio's messages are JSON text. Send raw audio to /stream.")
     return parsed(_EVENT, message)

@@ -13,8 +13,14 @@ from typing import Any
 import typer
 
 from app.cli.client.answers import Answer
-from app.cli.client.connection import Connection, Fields, Refusal, failure, speaker_path
-from app.cli.client.enrol import MAX_FILES_PER_REQUEST
+from app.cli.client.connection import (
+    MAX_FILES_PER_REQUEST,
+    Connection,
+    Fields,
+    Refusal,
+    failure,
+    speaker_path,
+)
 from app.cli.printing import counted, note, print_facts, print_headline, print_table
 from app.errors import InvalidRequest, NoSpeech, VoxprintError
 from app.lab.corpus import read_corpus

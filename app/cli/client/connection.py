@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 Fields = Mapping[str, Any]
 
+MAX_FILES_PER_REQUEST = 100
 MAX_RETRY_WAIT_S = 120
 _CONNECT_TIMEOUT_S = 10
 # An hour of audio takes the service minutes at worst.

@@ -7,11 +7,10 @@ import typer
 
 from app.cli.client import options
 from app.cli.client.answers import REJECTED_EXIT_CODE, Answer
-from app.cli.client.connection import connect, speaker_path
+from app.cli.client.connection import MAX_FILES_PER_REQUEST, connect, speaker_path
 from app.cli.printing import counted, print_facts, print_headline, print_json
 from app.errors import InvalidRequest
 
-MAX_FILES_PER_REQUEST = 100
 _DETAILS = ("name", "group", "consent", "expires_at")
 
 

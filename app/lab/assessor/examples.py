@@ -14,8 +14,8 @@ from app.audio.recording import speech_in
 from app.audio.speech import SAMPLE_RATE_HZ, Band, Speech, shared_band
 from app.lab import degrade
 from app.lab.conditions import KINDS, LINES, Condition, Sounds
-from app.lab.detector import sounds as synthetic_sounds
 from app.lab.material import Take, excerpt
+from app.lab.vad import sounds as synthetic_sounds
 from app.models.protocol import Model
 
 GROUP_SIZE = 5

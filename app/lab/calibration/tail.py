@@ -11,8 +11,8 @@ from app.lab.corpus import Speaker
 from app.lab.material import read_takes, spread
 from app.lab.parallel import parallel_map
 from app.scoring.calibration import ANCHOR_RATE, Calibration, Tail
-from app.scoring.measurement import Measurement
 from app.scoring.scorer import Scorer
+from app.scoring.statistics import SufficientStats
 
 RATES = np.array([0.999, 0.9, 0.5, 0.2, 0.1, 0.03, 0.01, 0.003, *np.logspace(-3, -15, 13)])
 
@@ -60,7 +60,7 @@ def background_scores(scorer: Scorer, speakers: Sequence[Speaker]) -> Floats:
     """The normalised score of each pair of speakers, in the band that most of them have."""
     scorer = scorer.with_calibration(Calibration.neutral())
 
-    def measure(speaker: Speaker) -> list[Measurement]:
+    def measure(speaker: Speaker) -> list[SufficientStats]:
         takes = read_takes(speaker.files[:1], speaker.channel, _CLIP_S, _CLIP_S)
         return [scorer.measure(take.speech) for take in takes]
 

@@ -15,8 +15,8 @@ from app.lab.corpus import Speaker
 from app.lab.material import Take, excerpt, read_takes, spread
 from app.lab.parallel import parallel_map
 from app.scoring.calibration import ENROLMENT_SECONDS, PROBE_SECONDS, RECORDING_SECONDS, Calibration
-from app.scoring.measurement import Measurement
 from app.scoring.scorer import DEGRADATION, Scorer
+from app.scoring.statistics import SufficientStats
 
 _NOISE_SNR_DB = 10.0
 _MAX_PROBE_FILES = 8
@@ -61,7 +61,7 @@ TRIAL = np.dtype(
     ]
 )
 
-Cuts = list[tuple[int, Measurement]]  # (index of the length, measurement)
+Cuts = list[tuple[int, SufficientStats]]  # (index of the length, measurement)
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from app.arrays import Floats
+from app.audio.budget import SpeechBudget
+from app.audio.frames import scan
 from app.audio.naturalness import evidence_of
-from app.audio.recording import hear_samples, speech_in
+from app.audio.pcm import as_floats
+from app.audio.recording import MIN_SPEECH_FRAMES, Excerpt, extract_speech_from_samples, speech_in
 from app.audio.speech import SAMPLE_RATE_HZ, Speech
 from app.errors import NoSpeech
 from app.lab.conditions import Condition, Sounds
@@ -15,7 +18,6 @@ from app.lab.evaluation.scenario import Place, Scenario, generator_for
 SECOND_CUT_S = 10
 # Lossy codecs can leave a file a few milliseconds short of its nominal length.
 _CUT_TOLERANCE_S = 0.1
-_LEAST_SPEECH_S = 0.1
 
 
 @dataclass(frozen=True)
@@ -27,23 +29,30 @@ class Clip:
     speech_s: float
 
 
-def hear_enrolment(
+def extract_enrolment(
     recordings: Iterable[Floats], max_speech_s: float
-) -> Iterator[tuple[Speech, float]]:
-    """Each recording's speech and the seconds found, until there is what the service would use."""
+) -> list[tuple[Speech, float]]:
+    """The speech that the service would use of each recording, and the seconds that count.
+
+    Without any speech, the first recording stands in whole.
+    """
+    budget = SpeechBudget(max_speech_s)
+    stand_in: list[tuple[Speech, float]] = []
     for samples in recordings:
-        speech, found_s = _speech_and_seconds(samples, max_speech_s)
-        yield speech, found_s
-        max_speech_s -= found_s
-        if max_speech_s < _LEAST_SPEECH_S:
-            return
+        frames = scan(as_floats(samples))
+        if frames.n_speech >= MIN_SPEECH_FRAMES:
+            budget.add(Excerpt(frames, len(samples) / SAMPLE_RATE_HZ))
+        elif not stand_in:
+            stand_in = [_speech_and_seconds(samples, max_speech_s)]
+    speeches = [excerpt.recording().speech for excerpt in budget.excerpts]
+    return [(speech, _natural_seconds(speech)) for speech in speeches] or stand_in
 
 
 def first_seconds(speech: Speech, seconds: float) -> Speech:
     return Speech(speech.samples[: round(seconds * SAMPLE_RATE_HZ)], speech.band)
 
 
-def hear_probe(
+def extract_probe(
     file: ProbeFile, parts: Iterable[tuple[int, Floats]], max_speech_s: float
 ) -> list[tuple[Clip, Speech]]:
     """The speech in each of a probe's parts. One without any stands in for it whole."""
@@ -91,7 +100,11 @@ def _name_of(file: ProbeFile) -> str:
 
 def _speech_and_seconds(samples: Floats, max_speech_s: float) -> tuple[Speech, float]:
     try:
-        speech = first_seconds(hear_samples(samples).speech, max_speech_s)
+        speech = first_seconds(extract_speech_from_samples(samples).speech, max_speech_s)
     except NoSpeech:
         return first_seconds(speech_in(samples), max_speech_s), 0.0
-    return speech, speech.seconds if evidence_of([speech]).fault is None else 0.0
+    return speech, _natural_seconds(speech)
+
+
+def _natural_seconds(speech: Speech) -> float:
+    return speech.seconds if evidence_of([speech]).fault is None else 0.0

@@ -12,18 +12,18 @@ from pathlib import Path
 
 import numpy as np
 
-from app.arrays import Floats, Integers
-from app.audio.band import as_band
+from app.arrays import Floats
 from app.audio.speech import Band, Speech
 from app.errors import SetupError
 from app.lab.conditions import SIMULATED, Sounds
-from app.lab.evaluation.clips import Clip, hear_enrolment, hear_probe, place_of, probe_parts
+from app.lab.evaluation.clips import Clip, extract_enrolment, extract_probe, place_of, probe_parts
 from app.lab.evaluation.plan import Enrolment, Plan, ProbeFile
 from app.lab.evaluation.scenario import Place, Scenario
 from app.lab.material import read_voice
 from app.lab.parallel import parallel_map
-from app.scoring.bands import measure_bands, merge, trial_band
+from app.scoring.bands import measure_bands, merge
 from app.scoring.scorer import Scorer
+from app.scoring.trial import Policy, ProbeScorer
 from app.settings import Settings
 
 #: `enrolment` and `clip` are indices. `threshold` is the service's, on the scale of `llr`.
@@ -113,7 +113,7 @@ class Experiment:
                 place.record(samples, self.sounds, self.seed, f"{enrolment.name}#{number}")
                 for number, samples in enumerate(recordings)
             )
-            if not (heard := list(hear_enrolment(recorded, settings.max_enrol_seconds))):
+            if not (heard := extract_enrolment(recorded, settings.max_enrol_seconds)):
                 return {}
             if sum(found_s for _, found_s in heard) < settings.min_enrol_seconds:
                 self.refused_enrolments.add((enrolment.name, place))
@@ -137,7 +137,7 @@ class Experiment:
             is_unenrolled = np.array(
                 [(gallery.enrolments[i].name, place) in self.refused_enrolments for i in indices]
             )
-            for clip, speech in hear_probe(file, parts, settings.max_verify_seconds):
+            for clip, speech in extract_probe(file, parts, settings.max_verify_seconds):
                 claims["is_refused"] = is_unenrolled | is_refused(clip, settings)
                 for name, scorer in self.scorers.items():
                     prints = [gallery.voiceprints[index][name, place] for index in indices]
@@ -150,18 +150,11 @@ class Experiment:
         self, scorer: Scorer, speech: Speech, prints: Sequence[Voiceprints], claims: np.ndarray
     ) -> np.ndarray:
         rows = claims.copy()
-        bands = [trial_band(speech.band, each.keys()) for each in prints]
-        for band in set(bands):
-            chosen: Integers = np.flatnonzero([each is band for each in bands])
-            probe = scorer.probe(scorer.measure(as_band(speech, band)))
-            voiceprints = np.stack([prints[index][band] for index in chosen])
-            rows["raw"][chosen], rows["llr"][chosen] = scorer.score(probe, voiceprints)
-            rows["threshold"][chosen] = (
-                scorer.thresholds(probe, self.settings.false_accept_rate, voiceprints)
-                if self.settings.threshold is None
-                else self.settings.threshold
-            )
-            rows["is_narrow"][chosen] = band is Band.NARROW
+        policy = Policy(self.settings.threshold, self.settings.false_accept_rate)
+        for chosen, probe, voiceprints, scores in ProbeScorer.of(scorer, speech).batches(prints):
+            rows["raw"][chosen], rows["llr"][chosen] = scores
+            rows["threshold"][chosen] = policy.thresholds(scorer, probe, voiceprints)
+            rows["is_narrow"][chosen] = probe.band is Band.NARROW
         return rows
 
     def _joined(self, by_clip: Sequence[np.ndarray]) -> np.ndarray:

@@ -5,8 +5,8 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from app.analysis.nonlinear import Analysis, Hurst, PhaseSpace
 from app.lab.evaluation.plots import literal
-from app.service.analysis import Analysis, Hurst, PhaseSpace
 
 
 def analysis_figure(analysis: Analysis, title: str) -> Figure:

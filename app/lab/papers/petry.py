@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.figure import Figure
 
+from app.analysis.nonlinear import analyse
 from app.arrays import Doubles
 from app.audio.band import joined
 from app.audio.decoding import AudioSource
@@ -22,7 +23,6 @@ from app.lab.parallel import parallel_map
 from app.lab.table import Table
 from app.models.gaussian import GaussianModel
 from app.models.protocol import Model
-from app.service.analysis import analyse
 
 PAPER = "Petry and Barone 2001"
 RECIPE = GaussianModel.RECIPES["paper"]

@@ -9,7 +9,7 @@ from statistics import mode
 import numpy as np
 
 from app.audio.band import as_band
-from app.audio.recording import hear_samples, speech_in
+from app.audio.recording import extract_speech_from_samples, speech_in
 from app.audio.speech import SAMPLE_RATE_HZ, Band, Speech, at_standard_level
 from app.errors import NoSpeech, SetupError
 from app.lab.corpus import Speaker, audio_files, read_corpus
@@ -81,7 +81,7 @@ def _hear(speaker: Speaker, path: Path) -> Word | None:
     if (samples := read_voice(path, speaker.channel)) is None:
         return None
     try:
-        recording = hear_samples(samples)
+        recording = extract_speech_from_samples(samples)
     except NoSpeech:
         speech, detected_s = speech_in(samples), 0.0
     else:

@@ -17,8 +17,8 @@ from app.lab.parallel import parallel_map
 from app.models.protocol import Model
 from app.scoring.bands import measure_bands, merge
 from app.scoring.cohort import Cohort
-from app.scoring.measurement import Measurement
 from app.scoring.scorer import Scorer
+from app.scoring.statistics import SufficientStats
 
 MIN_COHORT_SPEAKERS = 10
 
@@ -65,7 +65,7 @@ def measure_members(
         for start in spread(range(len(speaker.files)), n_each)
     ]
 
-    def measure(index: int) -> dict[Band, Measurement]:
+    def measure(index: int) -> dict[Band, SufficientStats]:
         rng = np.random.default_rng([seed, index])
         speaker, start = members[index]
         takes = list(read_takes(speaker.files[start:], speaker.channel, _MEMBER_S, _MEMBER_S))
@@ -92,7 +92,7 @@ def measure_members(
 
 def _measure_member(
     scorer: Scorer, takes: Sequence[Take], rng: np.random.Generator, sounds: Sounds
-) -> dict[Band, Measurement]:
+) -> dict[Band, SufficientStats]:
     if rng.random() < _ELSEWHERE_SHARE:
         moved = [Condition.everyday(rng, sounds).apply(take.samples, rng) for take in takes]
         takes = [Take(samples, speech_in(samples)) for samples in moved]

@@ -38,7 +38,7 @@ def service(serve):
 
 @pytest.fixture
 def lenient_service(serve):
-    """For telephones and watchlists, so that a test does not hang on the model's accuracy."""
+    """For telephones, so that a test does not hang on the model's accuracy."""
     service = serve(false_accept_rate=0.2)
     service.enrol("linda", "linda-1", group="customers")
     return service

@@ -11,8 +11,7 @@ def named(message):
 
 
 @sqlite_only
-def test_a_watchlist_catches_someone_late_and_keeps_them(lenient_service):
-    service = lenient_service
+def test_a_watchlist_catches_someone_late_and_keeps_them(service):
     key = service.new_key("identify")
     messages = whole_call(service, JOHN * 2 + UNMISTAKABLY_LINDA + JOHN, key=key, group="customers")
     first = next(filter(named, messages))
@@ -36,7 +35,7 @@ def test_only_the_group_is_searched(service):
 
 
 def test_a_search_follows_another_replica(serve):
-    service, other = serve(false_accept_rate=0.2), serve()
+    service, other = serve(), serve()
     with dial(service) as caller:
         caller.say(LINDA[: 3 * SECOND])
         caller.until(lambda m: m["searched"] == 0)
@@ -51,8 +50,7 @@ def test_a_search_follows_another_replica(serve):
 
 
 @sqlite_only
-def test_a_kept_result_names_nobody_but_the_speaker_it_is_erased_with(lenient_service):
-    service = lenient_service
+def test_a_kept_result_names_nobody_but_the_speaker_it_is_erased_with(service):
     service.enrol("john", "john-1")
     final = whole_call(service, UNMISTAKABLY_LINDA)[-1]
     assert [each["speaker_id"] for each in final["candidates"]] == ["linda", "john"]

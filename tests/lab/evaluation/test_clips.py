@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from app.audio.decoding import read_samples
-from app.lab.evaluation.clips import cuts, hear_enrolment
+from app.lab.evaluation.clips import cuts, extract_enrolment
 from tests.lab.corpora import example
 
 
@@ -25,8 +25,7 @@ def test_probes_are_cut_at_0_and_10_seconds(file_s, seconds, expected):
     assert all(part[0] == start_s for start_s, part in parts)
 
 
-def test_an_enrolment_stops_reading_at_the_services_limit():
+def test_an_enrolment_keeps_to_the_services_limit():
     recordings = iter([read_samples(example("john", 1))] * 10)
-    heard = hear_enrolment(recordings, 7)
-    assert sum(speech.seconds for speech, _ in heard) == pytest.approx(7)
-    assert len(list(recordings)) >= 7
+    speeches = extract_enrolment(recordings, 7)
+    assert [speech.seconds for speech, _ in speeches] == [0.7] * 10

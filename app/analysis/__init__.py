@@ -1,0 +1,1 @@
+"""The papers' signal analysis. It takes no part in any decision."""

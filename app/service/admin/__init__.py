@@ -1,0 +1,1 @@
+"""Running the service: keys, status, upgrades and background work."""

@@ -1,0 +1,1 @@
+"""Every decision runs begin, score, checks, commit: see `pipeline`."""

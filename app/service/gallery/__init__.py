@@ -1,0 +1,1 @@
+"""The enrolled voiceprints: building them, holding them in memory and searching them."""
