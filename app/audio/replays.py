@@ -57,8 +57,8 @@ class Disguises:
 
     def _evidence(self, earlier: Sequence[bytes]) -> Iterator[tuple[float, float]]:
         history = _History(earlier)
-        for places in np.array_split(self._places, self._places.shape[1] // _PART_WORDS + 1, 1):
-            places = places.ravel()
+        for part in np.array_split(self._places, self._places.shape[1] // _PART_WORDS + 1, 1):
+            places = part.ravel()
             ours, theirs = history.seeds(self._words[places], self._sure[places])
             if not len(ours):
                 continue
@@ -90,7 +90,7 @@ class Disguises:
         starts, ends = totals[:_SHORT].argmin(axis=0), totals[_SHORT:].argmax(axis=0) + _SHORT
         gains = totals[_SHORT:].max(axis=0) - totals[:_SHORT].min(axis=0) - _PIECE_TOLL
         rows, times = np.divmod(ours - _SHORT, self._row_length)
-        order = _highest(gains, np.count_nonzero(gains > 0))
+        order = _highest(gains, int((gains > 0).sum()))
         total, is_taken = 0.0, np.zeros(self._row_length, bool)
         for i in order:
             span = is_taken[times[i] + starts[i] + 1 : times[i] + ends[i] + 1]

@@ -1,8 +1,8 @@
 """Recognising audio that was heard before, even trimmed, rescaled or re-encoded.
 
-A fingerprint holds 32 bits for each 16 ms: whether the slope of the spectrum rose or fell at 32 places
-between 320 and 1,750 Hz (the idea of Haitsma and Kalker's audio fingerprint). The bits follow the
-pitch harmonics of one utterance, which nobody repeats exactly. A word of zeros marks a pause.
+A fingerprint holds 32 bits for each 16 ms: whether the slope of the spectrum rose or fell at 32
+places between 320 and 1,750 Hz (the idea of Haitsma and Kalker). The bits follow the pitch
+harmonics of one utterance, which nobody repeats exactly. A word of zeros marks a pause.
 """
 
 from collections.abc import Iterator, Sequence
@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 import soxr
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from app.arrays import Doubles, Flags, Floats, Integers
 from app.audio.recording import Recording
@@ -58,15 +58,15 @@ def audio_fingerprint(recording: Recording) -> bytes:
     return (as_words(changes[:, 0] > 0) * is_sounding).tobytes()
 
 
-def band_weights(scales: ArrayLike) -> Floats:
+def band_weights(scales: Doubles) -> Floats:
     """(n_bins, n_scales, 33): each bin's share in each band, with the bands moved by each scale."""
-    edges = np.multiply.outer(scales, _EDGES - 0.5)
+    edges = np.outer(scales, _EDGES - 0.5)
     bins = np.arange(_FFT_SIZE // 2 + 1)[:, None, None]
     overlaps = np.minimum(bins + 0.5, edges[:, 1:]) - np.maximum(bins - 0.5, edges[:, :-1])
     return overlaps.clip(0).astype(np.float32)
 
 
-_BANDS = band_weights([1.0])
+_BANDS = band_weights(np.ones(1))
 
 
 def slope_changes(recording: Recording, bands: Floats) -> tuple[Floats, Flags]:

@@ -259,7 +259,7 @@ def test_an_enrolment_is_the_same_in_any_order_and_as_the_service_has_it(
     for path, samples in zip(paths, files, strict=True):
         write(path, samples)
 
-    client = start(models=["gmm"], max_enrol_seconds=7)
+    client = start(data_dir=corpus.with_name("served"), models=["gmm"], max_enrol_seconds=7)
     enrolled = client.enrol("john", *(path.read_bytes() for path in paths), force=True)
     assert enrolled["speech_seconds"] == pytest.approx(7, abs=0.021)
     assert [part["cut_short"] for part in enrolled["heard"]] == [n == long_at for n in range(3)]
