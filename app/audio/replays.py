@@ -14,8 +14,9 @@ from app.arrays import Floats, Integers
 from app.audio.recording import Recording
 from app.audio.reuse import Words, as_words, band_weights, slope_changes
 
-# A fingerprint survives 1% of pitch, and a stretch of `_LONG` words 0.6% of tempo.
-_PITCHES = 1.02 ** np.arange(-10, 11)
+# A fingerprint survives 1% of pitch, its short pieces half of that, and a long stretch 0.6% of
+# tempo. Beyond these pitches a voice no longer matches.
+_PITCHES = 1.01 ** np.r_[-18:-6:2, -6:7, 8:19:2]
 _ROUGH_TEMPOS = 1.2 ** np.arange(-3, 4)
 _FINE_TEMPOS = 1.0125 ** np.arange(-15, 16)
 _BANDS = band_weights(_PITCHES)
@@ -24,14 +25,15 @@ _SURE_CHANGE = 0.8
 
 # The work for each part of the new audio is bounded, however long the history.
 _PART_WORDS = 400
-_N_SEEDS, _N_SHORT, _N_LONG = 8000, 160, 8
+_N_SEEDS, _N_SHORT, _N_LONG = 8000, 240, 8
 # Words to either side of a seed.
-_NEAR, _SHORT, _LONG = 2, 14, 110
+_NEAR, _SHORT, _LONG = 1, 14, 160
 
 # A stretch's evidence is the errors that it stays under these shares of its compared bits.
-_NEAR_SHARE, _STRETCH_SHARE, _PIECE_SHARE = 0.25, 0.33, 0.12
-_MIN_STRETCH_EVIDENCE = 160
-_PIECE_TOLL, _MIN_PIECES_EVIDENCE = 12, 30
+_NEAR_SHARE, _STRETCH_SHARE, _PIECE_SHARE = 0.2, 0.33, 0.06
+# Someone who says one phrase again and again comes closest to these.
+_MIN_STRETCH_EVIDENCE = 220
+_PIECE_TOLL, _MIN_PIECES_EVIDENCE = 3.4, 9
 
 
 class Disguises:
