@@ -25,7 +25,7 @@ _SURE_CHANGE = 0.8
 
 # The work for each part of the new audio is bounded, however long the history.
 _PART_WORDS = 400
-_N_SEEDS, _N_SHORT, _N_LONG = 8000, 240, 8
+_N_SEEDS, _N_PIECES, _N_ROUGH, _N_LONG = 8000, 240, 100, 6
 # Words to either side of a seed.
 _NEAR, _SHORT, _LONG = 1, 14, 160
 
@@ -41,8 +41,8 @@ class Disguises:
 
     def __init__(self, recording: Recording) -> None:
         changes, is_sounding = slope_changes(recording, _BANDS)
-        words = as_words(changes > 0).T
-        sure = as_words(np.abs(changes) > _SURE_CHANGE).T * is_sounding
+        words = as_words(changes > 0)
+        sure = as_words(np.abs(changes) > _SURE_CHANGE) * is_sounding
         # Backwards, every rise is a fall.
         rows = np.array([[words, ~words[:, ::-1]], [sure, sure[:, ::-1]]])
         rows = np.pad(rows, [(0, 0), (0, 0), (0, 0), (_LONG, _LONG)])
@@ -66,9 +66,9 @@ class Disguises:
                 continue
             ours = places[ours]
             near = self._margins(history, ours, theirs, _NEAR, np.ones(1), _NEAR_SHARE)
-            best = _highest(near.sum(axis=0)[:, 0], _N_SHORT)
+            best = _highest(near.sum(axis=0)[:, 0], _N_PIECES)
             yield (
-                self._stretch_evidence(history, ours[best], theirs[best]),
+                self._stretch_evidence(history, ours[best[:_N_ROUGH]], theirs[best[:_N_ROUGH]]),
                 self._pieces_evidence(history, ours[best], theirs[best]),
             )
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import soxr
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from app.arrays import Doubles, Flags, Floats, Integers
 from app.audio.recording import Recording
@@ -55,32 +56,34 @@ class Stretch(NamedTuple):
 def audio_fingerprint(recording: Recording) -> bytes:
     """250 bytes per second. It derives from a voice, so store and erase it like a voiceprint."""
     changes, is_sounding = slope_changes(recording, _BANDS)
-    return (as_words(changes[:, 0] > 0) * is_sounding).tobytes()
+    return (as_words(changes > 0)[0] * is_sounding).tobytes()
 
 
-def band_weights(scales: Doubles) -> Floats:
-    """(n_bins, n_scales, 33): each bin's share in each band, with the bands moved by each scale."""
-    edges = np.outer(scales, _EDGES - 0.5)
-    bins = np.arange(_FFT_SIZE // 2 + 1)[:, None, None]
+def band_weights(scales: Doubles) -> csr_array:
+    """(33 n_scales, n_bins): each bin's share in each band, the bands moved by each scale."""
+    edges = np.outer(scales, _EDGES - 0.5)[..., None]
+    bins = np.arange(_FFT_SIZE // 2 + 1)
     overlaps = np.minimum(bins + 0.5, edges[:, 1:]) - np.maximum(bins - 0.5, edges[:, :-1])
-    return overlaps.clip(0).astype(np.float32)
+    return csr_array(overlaps.clip(0).reshape(-1, len(bins)), dtype=np.float32)
 
 
 _BANDS = band_weights(np.ones(1))
 
 
-def slope_changes(recording: Recording, bands: Floats) -> tuple[Floats, Flags]:
-    """The values behind the bits, (n_words, n_scales, 32), and which words are not pauses."""
+def slope_changes(recording: Recording, bands: csr_array) -> tuple[Floats, Flags]:
+    """The values behind the bits, (n_scales, 32, n_words), and which words are not pauses."""
     samples = np.pad(_timeline(recording), _FFT_SIZE // 2)
-    power = np.tensordot(windowed_power(frame(samples, _FFT_SIZE, _HOP), _WINDOW), bands, 1)
-    slopes = np.diff(np.log(power + np.float32(1e-12)))
-    is_sounding = samples[_FFT_SIZE // 2 :: _HOP][: len(power)] != 0
-    return slopes[_LAG:] - slopes[:-_LAG], is_sounding[_LAG:] & is_sounding[:-_LAG]
+    spectra = windowed_power(frame(samples, _FFT_SIZE, _HOP), _WINDOW)
+    levels = np.log(bands @ spectra.T + np.float32(1e-12)).reshape(-1, 33, len(spectra))
+    slopes = np.diff(levels, axis=1)
+    is_sounding = samples[_FFT_SIZE // 2 :: _HOP][: len(spectra)] != 0
+    return slopes[..., _LAG:] - slopes[..., :-_LAG], is_sounding[_LAG:] & is_sounding[:-_LAG]
 
 
 def as_words(bits: Flags) -> Words:
-    """Pack the last axis, of 32."""
-    return np.packbits(bits.ravel()).view("<u4").reshape(bits.shape[:-1])
+    """(n_scales, 32, n_words) to (n_scales, n_words)."""
+    packed = np.packbits(bits.swapaxes(1, 2).ravel())
+    return packed.view("<u4").reshape(len(bits), -1)
 
 
 def is_reused(fingerprint: bytes, earlier: Sequence[bytes]) -> bool:
