@@ -14,6 +14,7 @@ from app.features.framing import frame
 from app.features.hurst import LogScaleDiagram
 from app.features.mel import log_mel, mel_cepstra
 from app.models.classical import at_own_rate
+from app.pacing import give_way
 from app.service.results import Quality, Result
 
 # These bound the time taken and the size of the answer.
@@ -94,11 +95,14 @@ class Analysis(Part):
 
 
 def analyse(source: AudioSource, *, max_duration_s: float) -> Analysis:
+    """Analyse the first minute of speech in a recording."""
     recording = extract_speech(source, max_speech_s=MAX_SPEECH_S, max_duration_s=max_duration_s)
+    fractal_dimension = _fractal_dimension(recording)
+    give_way()
     return Analysis(
         quality=Quality.model_validate(recording.quality),
         segments=[Segment(start_seconds=a, end_seconds=b) for a, b in recording.segments],
-        fractal_dimension=_fractal_dimension(recording),
+        fractal_dimension=fractal_dimension,
         hurst=_hurst(recording.speech),
         phase_space=_phase_space(recording),
     )

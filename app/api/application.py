@@ -24,7 +24,7 @@ from app.settings import Settings, load_settings
 def create_app(
     settings: Settings | None = None, models: Mapping[str, LoadedModel] | None = None
 ) -> FastAPI:
-    """`models` are the settings' models, if they have been loaded already."""
+    """Make the application. `models` are the settings' models, if they are loaded already."""
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Any]]:

@@ -16,6 +16,7 @@ from app.audio import containers
 from app.audio.pcm import PcmFormat, as_floats
 from app.audio.speech import SAMPLE_RATE_HZ
 from app.errors import InvalidRequest, TooLarge, UnreadableAudio
+from app.pacing import give_way
 
 _BATCH_VALUES = 1 << 18
 # Shorter audio is decoded before a separate count of its length could pay for itself.
@@ -90,6 +91,7 @@ def _chosen_part(source: AudioSource, max_duration_s: float) -> Iterator[Floats]
     start, end = start_s * SAMPLE_RATE_HZ, end_s * SAMPLE_RATE_HZ
     position = 0
     for piece in _decode(source, max_duration_s if end_s > max_duration_s else math.inf):
+        give_way()
         n = piece.shape[1]
         if position + n > start:
             yield piece[:, round(max(start - position, 0)) : round(min(end - position, n))]

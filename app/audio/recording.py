@@ -17,7 +17,6 @@ from app.audio.spectrum import FRAME_S, FRAME_SIZE
 from app.audio.speech import SAMPLE_RATE_HZ, Band, Speech, at_standard_level
 from app.audio.vad import CONTEXT_FRAMES
 from app.errors import NoSpeech
-from app.pacing import give_way
 
 #: The least that models can measure. Less counts as none.
 MIN_SPEECH_FRAMES = 5
@@ -201,7 +200,6 @@ def _scan_source(
     vads = [] if window is None else [StreamingVad(n_ahead) for _ in window]
     n_samples = round((source.start_seconds or 0.0) * SAMPLE_RATE_HZ)
     while window is not None:
-        give_way()
         following = next(windows, None)
         n_samples += window.shape[1]
         channels = [s.feed(row, following is None) for s, row in zip(vads, window, strict=True)]

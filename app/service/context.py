@@ -27,7 +27,7 @@ class ServedModel:
         self._calibrated: tuple[str | None, Scorer] = (None, scorer)
 
     def scorer(self) -> Scorer:
-        """With the calibration that is in force now."""
+        """The model's scorer, with the calibration that is in force now."""
         stored = load_calibration(self._database, self.builder.statistics_fingerprint)
         known, scorer = self._calibrated
         if stored != known:
@@ -36,7 +36,7 @@ class ServedModel:
         return scorer
 
     def cache(self, probe_band: Band) -> GalleryCache:
-        """As of the last committed write."""
+        """The galleries that a probe of this band searches, as of the last committed write."""
         cache = self.caches.get(probe_band) or self.caches.setdefault(
             probe_band, GalleryCache(self._database, self.builder, probe_band)
         )
@@ -56,6 +56,7 @@ class Service:
 
     @classmethod
     def open(cls, settings: Settings, loaded: Mapping[str, LoadedModel] | None = None) -> Service:
+        """Open the database, and load the models unless they are given."""
         database = open_database(settings)
         loaded = loaded or load_models(settings, database)
         models = {name: ServedModel(name, each, database) for name, each in loaded.items()}
@@ -65,7 +66,7 @@ class Service:
 
     @property
     def builders(self) -> dict[str, Scorer]:
-        """By fingerprint, since one model may be served under two names."""
+        """Each model's scorer by fingerprint, since one may be served under two names."""
         return {model.fingerprint: model.builder for model in self.models.values()}
 
     def model(self, name: str | None = None) -> ServedModel:

@@ -131,7 +131,9 @@ class AuditEvent(Result):
     key_id: str = Field(examples=["administrator"])
     speaker_id: str | None
     request_id: str | None = None
-    subject: str | None = Field(None, description="The sample, key or call that was acted on.")
+    subject: str | None = Field(
+        None, description="The sample, key or call that was acted on, or `retry`."
+    )
     model: str | None = None
     score: float | None = None
     threshold: float | None = None

@@ -78,6 +78,7 @@ def naming_file(index: int, n_files: int) -> Iterator[None]:
 
 
 def require_speech(found_s: float, needed_s: float) -> None:
+    """Refuse less speech than is needed."""
     if round(found_s, 3) < needed_s:
         raise NotEnoughSpeech(
             f"Found {found_s:.2f} s of speech, and {needed_s:g} s is needed. Pauses and noise do "

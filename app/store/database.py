@@ -91,7 +91,7 @@ def open_database(settings: Settings) -> Database:
 
 
 def open_existing_database(settings: Settings) -> Database:
-    """For commands, where a missing file means the wrong data folder and not a new service."""
+    """Open the database for a command, to which a missing file means the wrong data folder."""
     url = database_url(settings)
     if is_missing_file(url):
         raise SetupError(

@@ -92,7 +92,7 @@ class Engine:
 
     @contextmanager
     def connect(self) -> Iterator[Connection]:
-        """Each statement sees the last committed write."""
+        """A connection on which each statement sees the last committed write."""
         try:
             with self._pool.connect() as connection:
                 yield connection
@@ -115,7 +115,7 @@ class Engine:
 
     @contextmanager
     def write_alone(self) -> Iterator[Connection]:
-        """For setting up: replicas that start together take turns."""
+        """A transaction for setting up, at which replicas that start together take turns."""
         with self.write() as connection:
             if not self.is_sqlite:
                 _require_utf8(connection)

@@ -21,7 +21,7 @@ class Opening:
 
 
 def of_group(session: Session, group: str | None) -> list[Opening]:
-    """Without those of speakers who have since moved to another."""
+    """A group's openings, without those of speakers who have since moved to another."""
     has_stayed = openings.c.speaker_key.is_(None) | (speakers.c.group_name == group)
     return _where(session, _in_group(group) & has_stayed)
 

@@ -25,7 +25,7 @@ def pages(connection: Connection, table: Table) -> Iterator[list[RowMapping]]:
 
 
 def rotate(database: Database, new_secret: str) -> None:
-    """In one transaction: after a crash, either the old key or the new one opens everything."""
+    """Re-encrypt in one transaction: after a crash, the old key or the new opens everything."""
     old, new = database.cipher, new_cipher(new_secret)
     with database.write() as session:
         session.confirm_key()

@@ -69,7 +69,7 @@ def of_speakers(session: Session, speaker_keys: Iterable[int]) -> dict[int, list
 
 
 def audio_fingerprints(session: Session, speaker_key: int) -> dict[int, bytes]:
-    """By the sample's key."""
+    """The fingerprint of each of a speaker's samples, by the sample's key."""
     rows = session.rows(_TRACES, speaker_key=speaker_key)
     return {row["key"]: session.cipher.open(samples.c.trace, row) for row in rows}
 

@@ -1,7 +1,7 @@
 """The schema. A change here needs a migration in `migrations/versions`.
 
 Times are seconds since the Unix epoch. A sealed column is encrypted and bound to its table and to
-the row's values in the columns it names.
+the row's values in the columns it names. A `trace` is an audio fingerprint.
 """
 
 import secrets

@@ -41,6 +41,7 @@ class Caller:
         return self.is_administrator or permission in self.permissions
 
     def require(self, permission: Permission) -> None:
+        """Refuse a caller who lacks the permission."""
         if not self.may(permission):
             raise Forbidden(f"This key lacks the `{permission}` permission. Use one that has it.")
 
@@ -49,6 +50,7 @@ class Caller:
             raise Forbidden(f"Only the administrator's key may {to}.")
 
     def sees(self, group: str | None) -> bool:
+        """Whether the speakers of that group exist for this caller."""
         return self.group in (None, group)
 
     def scope(self, group: str | None) -> str | None:
@@ -107,11 +109,13 @@ def issue_key(
 
 
 def list_keys(database: Database) -> list[ApiKey]:
+    """Every issued key, revoked or not, oldest first."""
     with database.read() as session:
         return api_keys.every(session)
 
 
 def revoke_key(database: Database, caller: Caller, key_id: str) -> None:
+    """Revoke a key. No write commits on its authority after this one."""
     with caller.writing(database) as session:
         if not api_keys.revoke(session, key_id):
             raise NotFound(f"No key has the id {key_id!r}. List the keys to see their ids.")

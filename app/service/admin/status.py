@@ -36,17 +36,19 @@ class ModelList(Result):
 
 
 def require_ready(service: Service) -> None:
-    """Raises `Unavailable` when the database does not answer, or is under another key by now."""
+    """Raise `Unavailable` if the database does not answer, or is under another key by now."""
     with service.database.read() as session:
         session.confirm_key()
 
 
 def current_revision(service: Service) -> int:
+    """How many changes to speakers have been committed."""
     with service.database.read() as session:
         return speakers.revision(session)
 
 
 def list_models(service: Service, caller: Caller) -> ModelList:
+    """Describe the models in service, counting only speakers of the caller's group."""
     settings = service.settings
     return ModelList(
         models=[_status(service, caller, model) for model in service.models.values()],
@@ -60,6 +62,7 @@ def list_models(service: Service, caller: Caller) -> ModelList:
 def audit_page(
     service: Service, speaker_id: str | None, cursor: int | None, limit: int
 ) -> AuditPage:
+    """Read audit events from `cursor` on, newest first."""
     with service.database.read() as session:
         rows = audit.page(session, speaker_id, cursor, limit + 1)
     events = [AuditEvent.model_validate(row) for row in rows[:limit]]

@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 
 @contextmanager
 def upkeep(service: Service) -> Iterator[None]:
+    """Run the chores in threads for as long as the block lasts. Each says if it has more to do."""
     stop = threading.Event()
     chores = [
         (lambda: erase(service), 1.0),
@@ -44,12 +45,14 @@ def upkeep(service: Service) -> Iterator[None]:
 
 
 def erase(service: Service) -> bool:
+    """Erase expired speakers, and finish earlier erasures."""
     has_more = erase_expired(service)
     finish_erasures(service)
     return has_more
 
 
 def forget_old_records(service: Service) -> bool:
+    """Delete the tickets, answers, notes and audit events whose time is up."""
     now, retention_s = time.time(), service.settings.audit_retention_days * _DAY_S
     with service.database.write() as session:
         tickets.remove_expired(session)
@@ -62,7 +65,7 @@ def forget_old_records(service: Service) -> bool:
 
 
 def rebuild_some(service: Service, stop: threading.Event) -> bool:
-    """The default model goes first. Progress is in the database, so a restart loses none."""
+    """Build some missing voiceprints, the default model's first. A restart loses no progress."""
     for model in service.models.values():
         waiting = [key for key in model.backlog.waiting() if key not in model.backlog.unbuildable]
         # At random, so that workers and replicas share the work without agreeing on it.

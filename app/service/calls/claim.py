@@ -19,9 +19,10 @@ VOICE_CHANGED = Reason(
 
 
 class Claim:
-    """`accepted_until` is the call's: by speaker's key, the seconds of speech accepted as theirs.
+    """Takes an attempt through a call's checkpoints.
 
-    The checks have seen that speech, and would now take it for a replay of itself.
+    `accepted_until` is the call's: by speaker's key, the seconds of speech accepted as theirs. The
+    checks have seen that speech, and would now take it for a replay of itself.
     """
 
     def __init__(

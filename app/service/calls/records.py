@@ -141,7 +141,7 @@ def cut_off(call: CallResult, error_code: str) -> CallResult:
 
 
 def _choose(session: Session, caller: Caller, call_id: str, group: str | None) -> _Kept | None:
-    """Each group has ids of its own, so a key that sees them all may find several calls."""
+    """Find the call that the caller means, among those of different groups that share an id."""
     by_group = {}
     for stored, leased_until in answers.of_call(session, call_id):
         kept = _Kept.model_validate_json(stored)

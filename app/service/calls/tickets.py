@@ -68,7 +68,10 @@ def issue_ticket(
     group: str | None,
     config: CallConfig,
 ) -> Ticket:
-    """Without `permissions`, it allows only verifying `config.speaker_id`, or only identifying."""
+    """Store a ticket for one call.
+
+    Without `permissions`, it allows only verifying `config.speaker_id`, or only identifying.
+    """
     permissions = permissions or [Permission.VERIFY if config.speaker_id else Permission.IDENTIFY]
     for permission in permissions:
         caller.require(permission)
@@ -91,6 +94,7 @@ def issue_ticket(
 
 
 def redeem_ticket(service: Service, secret: str, request_id: str) -> tuple[Caller, CallConfig]:
+    """Use a ticket up, and give its holder and what their call is to do."""
     with service.database.write() as session:
         stored = tickets.take(session, secret)
     if stored is None:

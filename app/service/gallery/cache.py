@@ -78,7 +78,7 @@ class Backlog:
         self._lock = threading.Lock()
 
     def waiting(self, group: str | None = None) -> list[int]:
-        """As of the last committed write."""
+        """The keys of those speakers, as of the last committed write."""
         with self._lock:
             self._catch_up()
             return [key for key, own in self._groups.items() if group in (None, own)]

@@ -32,6 +32,7 @@ def measure_sample(service: Service, speech: Speech) -> dict[str, dict[Band, Suf
 
 
 def built_from(builder: Scorer, measured: Sequence[Mapping[Band, SufficientStats]]) -> Voiceprints:
+    """A speaker's voiceprint in each band, from the statistics of their samples."""
     return {band: builder.voiceprint(total) for band, total in merge(measured).items()}
 
 
@@ -49,7 +50,7 @@ def derive(session: Session, builder: Scorer, speaker_key: int) -> bool:
 
 
 def derive_afresh(service: Service, session: Session, speaker_key: int) -> None:
-    """After a speaker's samples changed."""
+    """Replace a speaker's voiceprints of every model, after their samples changed."""
     voiceprints.remove_all(session, speaker_key)
     for builder in service.builders.values():
         derive(session, builder, speaker_key)

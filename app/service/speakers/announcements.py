@@ -69,7 +69,7 @@ def screen(
 def remember_refused(
     service: Service, caller: Caller, speaker: Speaker, recordings: Sequence[Screened]
 ) -> None:
-    """If the other voice in them is an announcement, the next caller can then enrol."""
+    """Keep how refused recordings opened: if with an announcement, the next caller can enrol."""
     with caller.writing(service.database) as session:
         # A speaker who exists owns them, so that they go when the speaker is deleted.
         owners = speakers.lock(session, [speaker.key])

@@ -21,7 +21,7 @@ AMPLE_SPEECH_S = 30.0
 def find_speakers(
     service: Service, caller: Caller, speaker_ids: Sequence[str], group: str | None = None
 ) -> list[Speaker]:
-    """To a confined key, a speaker of another group does not exist."""
+    """Look speakers up by id. To a confined key, one of another group does not exist."""
     group = caller.scope(group)
     if not speaker_ids:
         return []
@@ -35,6 +35,7 @@ def find_speakers(
 
 
 def find_speaker(service: Service, caller: Caller, speaker_id: str) -> Speaker:
+    """Look one speaker up by id."""
     return find_speakers(service, caller, [speaker_id])[0]
 
 
@@ -62,6 +63,7 @@ def not_found(speaker_id: str, group: str | None) -> SpeakerNotFound:
 
 
 def describe(session: Session, *people: Speaker) -> list[results.Speaker]:
+    """The speakers' records as answers give them, with their samples."""
     owned = samples.of_speakers(session, [person.key for person in people])
     described = []
     for person in people:
@@ -76,6 +78,7 @@ def describe(session: Session, *people: Speaker) -> list[results.Speaker]:
 
 
 def read_speaker(service: Service, caller: Caller, speaker_id: str) -> results.Speaker:
+    """One speaker's record."""
     speaker = find_speaker(service, caller, speaker_id)
     with service.database.read() as session:
         return describe(session, speaker)[0]
@@ -104,6 +107,7 @@ def with_details(caller: Caller, speaker: Speaker, details: Mapping[str, Any]) -
 def change_speaker(
     service: Service, caller: Caller, speaker_id: str, details: Mapping[str, Any]
 ) -> results.Speaker:
+    """Store new details for a speaker, and give their record."""
     speaker = find_speaker(service, caller, speaker_id)
     with caller.writing(service.database) as session:
         speaker = with_details(caller, hold(session, caller, speaker), details)
@@ -113,6 +117,7 @@ def change_speaker(
 
 
 def clear_attempts(service: Service, caller: Caller, speaker_id: str) -> None:
+    """Forget a speaker's failures and replays, and lift their lock."""
     speaker = find_speaker(service, caller, speaker_id)
     with caller.writing(service.database) as session:
         speakers.save_attempts(session, lockout.cleared(speaker))

@@ -44,6 +44,7 @@ class EnrolmentAudio:
     began_at_revision: int
 
     def recordings(self, caller: Caller) -> Sequence[Recording | None]:
+        """Extract the speech of each file, or None where it has none."""
         if self.force:
             caller.require_administrator("use force")
         return self.extract()
@@ -67,6 +68,7 @@ def enrol(
     details: Mapping[str, Any],
     audio: EnrolmentAudio,
 ) -> Enrolment:
+    """Store a new speaker with their samples and their voiceprint of every model."""
     speaker = new_speaker(service, caller, speaker_id, details)
     by_file = prepare(service, caller, speaker, audio.recordings(caller), [], audio.force)
     new = list(filter(None, by_file))
@@ -93,6 +95,7 @@ def enrol(
 def add_samples(
     service: Service, caller: Caller, speaker_id: str, audio: EnrolmentAudio
 ) -> Enrolment:
+    """Add samples of the same voice to a speaker, and remake their voiceprints."""
     speaker = find_speaker(service, caller, speaker_id)
     recordings = audio.recordings(caller)
     with service.database.read() as session:

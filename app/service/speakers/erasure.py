@@ -17,6 +17,7 @@ _EXPIRED_PER_TURN = 200
 
 
 def delete_speaker(service: Service, caller: Caller, speaker_id: str) -> None:
+    """Erase a speaker, and stop any enrolment that is running under their id."""
     with caller.writing(service.database) as session:
         existed = speakers.erase(session, speaker_id, caller.group)
         if existed:
@@ -27,6 +28,7 @@ def delete_speaker(service: Service, caller: Caller, speaker_id: str) -> None:
 
 
 def delete_sample(service: Service, caller: Caller, speaker_id: str, sample_id: str) -> None:
+    """Erase one sample, and remake the voiceprints without it."""
     speaker = find_speaker(service, caller, speaker_id)
     with caller.writing(service.database) as session:
         speaker = hold(session, caller, speaker)
@@ -80,7 +82,7 @@ def finish_erasures(service: Service) -> None:
 
 
 def wipe_remains(service: Service) -> None:
-    """The deletion has committed. Whatever fails now is done again in the background."""
+    """Clear what a committed deletion left in SQLite's log and in memory, or leave it to upkeep."""
     _scrub(service)
     with suppress(Unavailable):
         _update_caches(service)

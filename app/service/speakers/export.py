@@ -27,7 +27,7 @@ _IN_MEMORY_BYTES = 64_000_000
 
 
 def export_speaker(service: Service, caller: Caller, speaker_id: str) -> IO[bytes]:
-    """An open file, for the caller to close."""
+    """Write the archive to a temporary file, which the caller closes."""
     speaker = find_speaker(service, caller, speaker_id)
     with caller.writing(service.database) as session:
         caller.record(session, "export", speaker_id)

@@ -8,6 +8,7 @@ from app.audio.packing import pack
 from app.audio.recording import Recording
 from app.audio.speech import Band, shared_band
 from app.errors import DifferentVoice, DuplicateSample, InvalidRequest, MixedVoices
+from app.pacing import give_way
 from app.scoring.bands import merge
 from app.scoring.consistency import has_mixed_voices, is_different_voice
 from app.scoring.statistics import SufficientStats
@@ -62,6 +63,7 @@ def prepare(
             refuse_repeats(
                 [audio_fingerprints[position]], known_fingerprints + audio_fingerprints[:position]
             )
+    give_way()
     if not force and has_mixed_voices(service.model().scorer(), speeches):
         remember_refused(service, caller, speaker, spoken)
         raise MixedVoices(
@@ -78,6 +80,7 @@ def prepare(
 
 
 def refuse_repeats(audio_fingerprints: list[bytes], known: list[bytes]) -> None:
+    """Refuse audio that repeats known samples, and more samples than a speaker may have."""
     if len(known) + len(audio_fingerprints) > MAX_SAMPLES:
         raise InvalidRequest(
             f"A speaker can have {MAX_SAMPLES} samples, and this would make "
@@ -93,6 +96,7 @@ def refuse_repeats(audio_fingerprints: list[bytes], known: list[bytes]) -> None:
 
 
 def refuse_different_voice(service: Service, speaker: Speaker, probe_scorer: ProbeScorer) -> None:
+    """Refuse speech that is clearly not the speaker's."""
     [trial] = probe_scorer.trials([voiceprints_of(service, service.model(), [speaker])[speaker]])
     if is_different_voice(probe_scorer.scorer, trial.probe, trial.voiceprint):
         raise DifferentVoice(

@@ -14,7 +14,7 @@ from app.store.database import Session
 
 
 class Check(Protocol):
-    """It changes nothing, and does its slow work when it is made, outside any lock."""
+    """Examines a match and changes nothing. Its slow work is done when it is made, unlocked."""
 
     def objection(self, session: Session) -> Reason | None:
         """Why not to accept, if anything. The speaker's row is locked, so it must be quick."""

@@ -28,12 +28,12 @@ def refusal(settings: Settings, speaker: Speaker) -> TooManyAttempts | None:
 
 
 def counted(settings: Settings, speaker: Speaker) -> Speaker:
-    """With one more attempt, which stands as failed until it succeeds or is refunded."""
+    """Count an attempt, which stands as failed until it succeeds or is refunded."""
     return _with_failures(settings, speaker, speaker.failed_attempts + 1)
 
 
 def refunded(settings: Settings, speaker: Speaker, own_lock: float | None) -> Speaker:
-    """Without that attempt, and without the lock that counting it set."""
+    """Take an attempt back, with the lock that counting it set."""
     if not settings.max_failed_attempts:
         return speaker
     n_failed = max(speaker.failed_attempts - 1, 0)
@@ -43,7 +43,7 @@ def refunded(settings: Settings, speaker: Speaker, own_lock: float | None) -> Sp
 
 
 def replayed(settings: Settings, speaker: Speaker, otherwise: Speaker) -> Speaker:
-    """After a replay: as `otherwise` at first, since a client that resends is no attacker.
+    """Count a replay, and leave the rest as `otherwise`: a client that resends is no attacker.
 
     Once the replays reach the limit they all count as failures, or one could search for a
     disguise that passes.
@@ -57,7 +57,7 @@ def replayed(settings: Settings, speaker: Speaker, otherwise: Speaker) -> Speake
 
 
 def cleared(speaker: Speaker) -> Speaker:
-    """After a success, or when the administrator says so."""
+    """Forget the failures and the replays, and lift the lock."""
     return replace(speaker, failed_attempts=0, replays=0, locked_until=None)
 
 

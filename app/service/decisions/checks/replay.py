@@ -29,6 +29,7 @@ class ReplayCheck:
             self._is_reused = self._repeats(earlier)
 
     def objection(self, session: Session) -> Reason | None:
+        """Refuse a copy, also of what was accepted since the check was made."""
         if self._is_on and not self._is_reused:
             self._is_reused = self._repeats(self._newly_accepted(session))
         return REUSED_AUDIO if self._is_reused else None
