@@ -294,13 +294,13 @@ def silent_flac(hours):
 
 UNDER_A_CAP = """
 import resource, sys, psutil
-from app.audio.recording import AudioSource, hear
+from app.audio.recording import AudioSource, extract_speech
 from app.errors import VoxprintError
 cap = psutil.Process().memory_info().vms + (200 << 20)
 resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
 for path in sys.argv[1:]:
     try:
-        hear(AudioSource(open(path, "rb")), max_speech_s=120, max_duration_s=3600)
+        extract_speech(AudioSource(open(path, "rb")), max_speech_s=120, max_duration_s=3600)
     except VoxprintError as error:
         print(error.code)
 """
