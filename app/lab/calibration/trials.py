@@ -21,8 +21,8 @@ from app.scoring.calibration import (
     Calibration,
     exposure_of,
 )
-from app.scoring.measurement import Measurement
 from app.scoring.scorer import DEGRADATION, Scorer
+from app.scoring.statistics import SufficientStats
 
 _NOISE_SNR_DB = 10.0
 _MAX_PROBE_FILES = 8
@@ -67,7 +67,7 @@ TRIAL = np.dtype(
     ]
 )
 
-Cuts = list[tuple[int, Measurement]]  # (index of the length, measurement)
+Cuts = list[tuple[int, SufficientStats]]  # (index of the length, measurement)
 
 
 @dataclass(frozen=True)
