@@ -7,7 +7,7 @@ from scipy import stats
 from app.audio.assessment import N_SHIFTS
 from app.audio.speech import Band
 from app.lab.calibration.allowance import (
-    SAFETY_FACTOR,
+    SAFETY_FACTORS,
     SAFETY_MARGIN,
     UNNOTICED_SHARE,
     fit_allowance,
@@ -37,7 +37,8 @@ def panels(weight, hidden_steps=0.0, band=Band.NARROW):
 @pytest.mark.parametrize("weight", [2, 16])
 def test_the_weight_and_the_telling_degradation_are_found(weight):
     allowance, scale = fit_allowance(panels(weight))
-    assert (allowance.weight, allowance.degradation_index) == (SAFETY_FACTOR * weight, TELLING)
+    assert allowance.weight == SAFETY_FACTORS[Band.NARROW] * weight
+    assert allowance.degradation_index == TELLING
     assert scale.step == pytest.approx(STEP, rel=0.03)
     assert allowance.margin == pytest.approx(SAFETY_MARGIN, abs=0.05)
 

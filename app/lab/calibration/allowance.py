@@ -18,7 +18,7 @@ from app.scoring.calibration import ANCHOR_RATE, Calibration
 #: No single condition may pass more of its strangers than this, when its kind passes 1%.
 PANEL_RATE = 0.02
 #: Conditions that were not tried need more than those that were: so much more weight, and steps.
-SAFETY_FACTOR, SAFETY_MARGIN = 2.0, 0.05
+SAFETY_FACTORS, SAFETY_MARGIN = {Band.WIDE: 2.0, Band.NARROW: 1.5}, 0.05
 #: A wideband condition can go unnoticed, as a ticking clock does, and yet raise strangers' scores
 #: by this share of what a hard one does. So audio that seems clean is allowed as much.
 UNNOTICED_SHARE = 0.5
@@ -73,8 +73,9 @@ def fit_allowance(panels: Sequence[Panel]) -> tuple[Allowance, Scale]:
     scale = Scale.of(plain)
     misses, margins = np.stack([_costs(panels, scale, index) for index in range(N_SHIFTS)], axis=1)
     index, place = map(int, np.unravel_index(misses.argmin(), misses.shape))
-    weight, margin = SAFETY_FACTOR * _WEIGHTS[place], margins[index, place] + SAFETY_MARGIN
-    if plain[0].band is Band.WIDE:
+    band = plain[0].band
+    weight, margin = SAFETY_FACTORS[band] * _WEIGHTS[place], margins[index, place] + SAFETY_MARGIN
+    if band is Band.WIDE:
         hard = np.quantile([_score_at([panel], PANEL_RATE) for panel in panels], _HARD_QUANTILE)
         clean = np.quantile(np.concatenate([p.exposure(index).ravel() for p in plain]), 0.25)
         margin = max(margin, UNNOTICED_SHARE * (hard - scale.anchor) / scale.step - weight * clean)
