@@ -34,8 +34,14 @@ def panels(weight, hidden_steps=0.0, band=Band.NARROW):
     return [panel(rng, kind, half, *rest, band) for half in (0, 1) for kind, *rest in kinds]
 
 
+@pytest.fixture
+def all_noticed(monkeypatch):
+    """Leaves the fit without the least margin, which would hide what it found."""
+    monkeypatch.setattr("app.lab.calibration.allowance.UNNOTICED_SHARE", 0)
+
+
 @pytest.mark.parametrize("weight", [2, 16])
-def test_the_weight_and_the_telling_degradation_are_found(weight):
+def test_the_weight_and_the_telling_degradation_are_found(weight, all_noticed):
     allowance, scale = fit_allowance(panels(weight))
     assert allowance.weight == SAFETY_FACTORS[Band.NARROW] * weight
     assert allowance.degradation_index == TELLING
@@ -43,12 +49,12 @@ def test_the_weight_and_the_telling_degradation_are_found(weight):
     assert allowance.margin == pytest.approx(SAFETY_MARGIN, abs=0.05)
 
 
-def test_what_no_degradation_shows_goes_into_the_margin():
+def test_what_no_degradation_shows_goes_into_the_margin(all_noticed):
     plain, hidden = (fit_allowance(panels(8, steps))[0].margin for steps in (0, 0.5))
     assert hidden - plain == pytest.approx(0.5, abs=0.05)
 
 
-def test_one_hard_panel_does_not_hide_among_the_others_of_its_kind():
+def test_one_hard_panel_does_not_hide_among_the_others_of_its_kind(all_noticed):
     rng = np.random.default_rng(1)
     easy = [panel(rng, "hidden", 0, 0, 0, Band.NARROW) for _ in range(30)]
     allowance, _ = fit_allowance(panels(8, 0.5) + easy)
@@ -56,13 +62,14 @@ def test_one_hard_panel_does_not_hide_among_the_others_of_its_kind():
     assert passed == pytest.approx(0.02, rel=0.15)
 
 
-def test_wideband_audio_that_seems_clean_is_allowed_a_share_of_the_hardest_condition():
-    hardest_steps = 4 * 0.5 + stats.norm.isf(0.02) / STEP - 1
-    allowance, _ = fit_allowance(panels(4, band=Band.WIDE))
+@pytest.mark.parametrize(("band", "harmless_steps"), [(Band.WIDE, 0), (Band.NARROW, 0.5)])
+def test_audio_that_seems_clean_is_allowed_a_share_of_the_hardest_condition(band, harmless_steps):
+    hardest_steps = 4 * 0.5 + stats.norm.isf(0.02) / STEP - 1 - harmless_steps
+    allowance, _ = fit_allowance(panels(4, band=band))
     assert allowance.margin == pytest.approx(UNNOTICED_SHARE * hardest_steps, abs=0.03)
 
 
-def test_a_kind_is_judged_by_a_fit_that_never_met_it():
+def test_a_kind_is_judged_by_a_fit_that_never_met_it(all_noticed):
     passed = {p.kind: np.mean(scores >= 1) for p, _, scores in held_out_distances(panels(8, 0.5))}
     assert passed["kind 0.1"] < 0.01
     assert passed["hidden"] == pytest.approx(stats.norm.sf(STEP * (0.5 + SAFETY_MARGIN)), rel=0.15)

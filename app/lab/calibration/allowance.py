@@ -19,9 +19,11 @@ from app.scoring.calibration import ANCHOR_RATE, Calibration
 PANEL_RATE = 0.02
 #: Conditions that were not tried need more than those that were: so much more weight, and steps.
 SAFETY_FACTORS, SAFETY_MARGIN = {Band.WIDE: 2.0, Band.NARROW: 1.5}, 0.05
-#: A wideband condition can go unnoticed, as a ticking clock does, and yet raise strangers' scores
-#: by this share of what a hard one does. So audio that seems clean is allowed as much.
+#: A condition can go unnoticed, as a ticking clock does, and yet raise strangers' scores by this
+#: share of what a hard one does. So audio that seems clean is allowed as much.
 UNNOTICED_SHARE = 0.5
+# By telephone only a model that conditions move by more than these steps was seen to need it.
+_HARMLESS_STEPS = {Band.WIDE: 0.0, Band.NARROW: 0.5}
 _HARD_QUANTILE = 0.95
 _WEIGHTS = 2 ** np.arange(-1, 5.1, 0.5)
 
@@ -75,10 +77,10 @@ def fit_allowance(panels: Sequence[Panel]) -> tuple[Allowance, Scale]:
     index, place = map(int, np.unravel_index(misses.argmin(), misses.shape))
     band = plain[0].band
     weight, margin = SAFETY_FACTORS[band] * _WEIGHTS[place], margins[index, place] + SAFETY_MARGIN
-    if band is Band.WIDE:
-        hard = np.quantile([_score_at([panel], PANEL_RATE) for panel in panels], _HARD_QUANTILE)
-        clean = np.quantile(np.concatenate([p.exposure(index).ravel() for p in plain]), 0.25)
-        margin = max(margin, UNNOTICED_SHARE * (hard - scale.anchor) / scale.step - weight * clean)
+    hard = np.quantile([_score_at([panel], PANEL_RATE) for panel in panels], _HARD_QUANTILE)
+    unnoticed = UNNOTICED_SHARE * ((hard - scale.anchor) / scale.step - _HARMLESS_STEPS[band])
+    clean = np.quantile(np.concatenate([p.exposure(index).ravel() for p in plain]), 0.25)
+    margin = max(margin, unnoticed - weight * clean)
     return Allowance(round(float(weight), 3), round(float(margin), 3), index), scale
 
 
