@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import BaseModel, ConfigDict, Field
 
-from app.arrays import Doubles, Floats
+from app.arrays import Doubles
 from app.audio.assessment import N_SHIFTS
 from app.audio.speech import Band
 
@@ -23,15 +23,6 @@ RECORDING_SECONDS = (3.0, 6.0, 12.0)
 ANCHOR_RATE = 0.01
 
 Table = list[list[float]]  # (probe length, enrolment length)
-
-
-def exposure_of(probe_degradation: Floats, enrolment_degradation: Floats) -> Doubles:
-    """How much of their conditions two recordings could share.
-
-    It is the harmonic mean of their degradations, so a clean side keeps it low.
-    """
-    total = np.add(probe_degradation, enrolment_degradation, dtype=float)
-    return 2 * probe_degradation * enrolment_degradation / np.maximum(total, 1e-6)
 
 
 class Fitted(BaseModel):

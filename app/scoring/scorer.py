@@ -16,7 +16,7 @@ from app.audio.speech import Band, Speech
 from app.errors import SetupError
 from app.models.protocol import Model
 from app.models.registry import digest_of, load_model
-from app.scoring.calibration import CALIBRATION_FILE, ENROLMENT_SECONDS, Calibration, exposure_of
+from app.scoring.calibration import CALIBRATION_FILE, ENROLMENT_SECONDS, Calibration
 from app.scoring.cohort import COHORT_FILE, Cohort, normalise
 from app.scoring.outdated import made_safe, shipped_like
 from app.scoring.statistics import SufficientStats
@@ -169,11 +169,15 @@ class Scorer:
         return false_accept_rate / max(searched, 1) < self.calibration.smallest_measured_rate
 
     def _exposure(self, probe: Probe, voiceprints: Floats | None) -> ArrayLike:
-        """For each enrolment. One that was never assessed is taken to be like the probe."""
+        """How much the probe's conditions could share with each enrolment's.
+
+        It is the product of their degradations, so a clean side keeps it low. An enrolment that
+        was never assessed is taken to be like the probe.
+        """
         index = self.calibration.bands[probe.band].degradation_index
         own = probe.degradation[index]
         others = own if voiceprints is None else voiceprints[..., DEGRADATION][..., index]
-        return exposure_of(own, np.where(np.isnan(others), own, others))
+        return own * np.where(np.isnan(others), own, others)
 
 
 @cache

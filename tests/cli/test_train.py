@@ -3,7 +3,6 @@ import json
 import numpy as np
 import pytest
 import soundfile
-from scipy.stats import hmean
 
 from app.audio.band import as_band
 from app.audio.recording import speech_in
@@ -28,7 +27,7 @@ def narrow_threshold(folder):
         for name in ("john-1", "john-2")
     )
     index = scorer.calibration.bands[Band.NARROW].degradation_index
-    exposure = hmean([probe.degradation[index], enrolment.degradation[index]])
+    exposure = probe.degradation[index] * enrolment.degradation[index]
     lengths = probe.seconds, enrolment.seconds
     return scorer.calibration.thresholds(Band.NARROW, *lengths, 0.01, exposure).item()
 

@@ -63,7 +63,7 @@ def test_lengths_are_interpolated_and_held_beyond_the_table(rng, probe_s, enrolm
     assert llr[0] == pytest.approx((1 + 0.1 * size) * raw[0] - 0.2 * size, abs=1e-5)
 
 
-@pytest.mark.parametrize(("enrolled", "exposure"), [(0, 0), (0.125, 0.2), (np.nan, 0.5)])
+@pytest.mark.parametrize(("enrolled", "exposure"), [(0, 0), (0.2, 0.1), (np.nan, 0.25)])
 def test_a_threshold_gains_steps_for_the_degradation_that_both_sides_have(rng, enrolled, exposure):
     sides = [
         replace(measurement(rng, 1), degradation=np.float32([9, d, 9])) for d in (0.5, enrolled)

@@ -6,14 +6,14 @@ from itertools import cycle, product
 
 import numpy as np
 
-from app.arrays import Doubles, Floats
+from app.arrays import Floats
 from app.audio.band import as_band
 from app.audio.recording import speech_in
 from app.audio.speech import Band, Speech, shared_band
 from app.lab.calibration.trials import Measured
 from app.lab.conditions import KINDS, LINES, Condition, Sounds
 from app.lab.parallel import parallel_map
-from app.scoring.calibration import Calibration, exposure_of
+from app.scoring.calibration import Calibration
 from app.scoring.scorer import Scorer
 
 SNR_DB = 10.0
@@ -46,17 +46,13 @@ class Panel:
     probe_degradations: Floats
     enrolment_degradations: Floats
 
-    def exposure(self, index: int) -> Doubles:
-        """(n, n), by one of the degradations."""
-        return exposure_of(
-            self.probe_degradations[:, [index]], self.enrolment_degradations[:, index]
+    def scores(self, weight: float = 0.0, index: int = 0) -> tuple[Floats, Floats]:
+        """Targets and impostors, less `weight` times the product of one of the degradations."""
+        exposure = np.outer(
+            self.probe_degradations[:, index], self.enrolment_degradations[:, index]
         )
-
-    def scores(self, weight: float | Doubles = 0.0, index: int = 0) -> tuple[Doubles, Doubles]:
-        """Targets and impostors less `weight` times their exposure; a row for each of several."""
-        z = self.z - np.reshape(weight, (*np.shape(weight), 1, 1)) * self.exposure(index)
-        is_target = np.eye(len(self.z), dtype=bool)
-        return z[..., is_target], z[..., ~is_target]
+        z = self.z - weight * exposure
+        return np.diag(z), z[~np.eye(len(z), dtype=bool)]
 
 
 @dataclass(frozen=True)

@@ -14,13 +14,7 @@ from app.lab.conditions import Condition, Sounds
 from app.lab.corpus import Speaker
 from app.lab.material import Take, excerpt, read_takes, spread
 from app.lab.parallel import parallel_map
-from app.scoring.calibration import (
-    ENROLMENT_SECONDS,
-    PROBE_SECONDS,
-    RECORDING_SECONDS,
-    Calibration,
-    exposure_of,
-)
+from app.scoring.calibration import ENROLMENT_SECONDS, PROBE_SECONDS, RECORDING_SECONDS, Calibration
 from app.scoring.scorer import DEGRADATION, Scorer
 from app.scoring.statistics import SufficientStats
 
@@ -109,9 +103,7 @@ def score_trials(
                 row["setting"], row["prober"], row["probe_length"] = setting, prober, length
                 probe = scorer.probe(measurement)
                 row["z"] = scorer.score(probe, voiceprints).llr
-                row["exposure"] = exposure_of(probe.degradation, voiceprints[:, DEGRADATION])[
-                    :, index
-                ]
+                row["exposure"] = probe.degradation[index] * voiceprints[:, DEGRADATION][:, index]
         return trials.ravel()
 
     return np.concatenate(parallel_map(score, range(len(SETTINGS)), "Scoring trials"))
